@@ -4,12 +4,15 @@ import re
 from collections.abc import Iterable
 from itertools import groupby
 
+from acldiag.memo import Memo, zeroed
+
 _PARTICULARS = re.compile(r"[^\s'\"(\[=]*/[^\s'\")\],]*|\w*\d\w*")
+_WORDINGS: Memo[bytes, str] = Memo(lambda text: _PARTICULARS.sub("#", text.decode())[:100], 2)
 
 
 def wording_of(text: str) -> str:
     """What stays the same when a line is said of other ids, sizes or paths."""
-    return _PARTICULARS.sub("#", text[:300])[:100]
+    return _WORDINGS[zeroed(text[:300])]
 
 
 def binary_size(size: float) -> str:

@@ -6,7 +6,6 @@ and looking for their anchors alone is twice as fast as looking for all.
 
 import re
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 from acldiag.decode.envelopes import Envelopes
@@ -14,6 +13,7 @@ from acldiag.decode.literals import Literals
 from acldiag.decode.prefilter import PortablePrefilter
 from acldiag.decode.state import LogState
 from acldiag.knowledge.grammar import Grammar
+from acldiag.memo import once
 from acldiag.sources.blocks import BLOCK_BYTES, Block
 
 # CANN chooses its levels with care. Other loggers print tracebacks at any level.
@@ -69,7 +69,7 @@ class Chatter:
     def _has_quiet_head(self, text: str) -> bool:
         return is_quiet(self._envelopes.peel(text).fields)
 
-    @cached_property
+    @once
     def _holds_anchor(self) -> Callable[[bytes], object]:
         try:
             return Literals([anchor.encode() for anchor in self._anchors], padded=True).any_in

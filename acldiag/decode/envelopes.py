@@ -3,18 +3,17 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache, partial
 from string import digits
 from typing import Any, NamedTuple
 
-from acldiag.decode.fragments import ZEROED
 from acldiag.knowledge.grammar import Envelope, Grammar
-from acldiag.knowledge.notation import Found, Template
+from acldiag.knowledge.notation import Located, Template
+from acldiag.memo import Memo, zeroed
 
 MOST_LAYERS = 12
 HEAD_CHARACTERS = 400
-REMEMBERED_LINES = 16_000
 # More would be a dump of data, which is slow to load and wraps no log line. It is read as plain text.
 MOST_BRACKETS = 20_000
 _MESSAGE_KEYS = ("log", "MESSAGE", "message", "msg", "textPayload")
@@ -27,6 +26,7 @@ _ERROR_KEY = re.compile(r"(?i)err|exc|reason|cause")
 DEEPEST_VALUE = 4
 ERROR_LEVELS = frozenset(("error", "e", "err", "fatal", "f", "critical"))
 _SPELLED_COLOUR = re.compile(r"(?:\^\[|\x1b|\ufffd|\u241b|\\(?:x1[bB]|033|u001[bB]|e)|#033)\[[0-9;]{0,20}[mK]")
+_HEX_MARK = re.compile("0[xX]")
 _COLOUR_END = re.compile(r"\[[0-9;]{0,20}[mK]")
 _MARKDOWN_LINK = re.compile(r"\[([\w.:-]{1,80})\]\(https?://[^\s)]{1,200}\)")
 _REPEATED = re.compile(r" \[repeated \d{1,9}x across cluster\](?: \(Ray deduplicates [^()]{1,300}\))?")
@@ -34,6 +34,8 @@ _REPEATED = re.compile(r" \[repeated \d{1,9}x across cluster\](?: \(Ray deduplic
 JSON = json.JSONDecoder(
     strict=False, parse_constant=str, parse_float=lambda text: float(text) if math.isfinite(float(text)) else text
 )
+
+_Locate = Callable[[Template, str, str], Located | None]
 
 
 class Peeled(NamedTuple):
@@ -43,64 +45,102 @@ class Peeled(NamedTuple):
     envelopes: list[str]
 
 
+class _Layout(NamedTuple):
+    """Where a line's envelopes have their fields."""
+
+    start: int
+    envelopes: list[str]
+    fields: list[tuple[str, slice | None, Any]]
+    """A name with its place and its conversion, or with no place and its value."""
+    hex_marks: list[int]
+    """It holds only where these digits are zeros, as in 0x1f."""
+
+
+class _DigitsMatterError(Exception):
+    """A template that spells out digits may match."""
+
+
 class Envelopes:
     def __init__(self, grammar: Grammar) -> None:
         self._grammar = grammar
         self._templates = [
-            ("\t" if "\t" in template.text else template.literal().translate(ZEROED), template, envelope)
+            ("\t" if "\t" in template.text else zeroed(template.literal()).decode(), template, envelope)
             for envelope in grammar.envelopes.values()
             for template in envelope.templates
         ]
         self._templates.sort(key=lambda entry: not entry[2].last)
         self._beginnings = [template.beginnings() for _, template, _ in self._templates]
         self._beginning_with = lru_cache(maxsize=256)(self._that_may_begin_with)
-        self._possible = lru_cache(maxsize=REMEMBERED_LINES)(self._that_may_match)
-        # The lines of a stack come again and again, and a short log's are peeled for several purposes.
-        self._peeled = lru_cache(maxsize=REMEMBERED_LINES)(self._peel)
+        self._with_zeros = cache(Template.with_zeros)
+        # Lines that differ only in their digits have their fields in the same places.
+        self._layouts = [Memo(partial(self._usual_layout, transport_only=each), 6) for each in (False, True)]
         self.of_path = lru_cache(maxsize=256)(self._of_path)
 
     def peel(self, text: str, *, transport_only: bool = False) -> Peeled:
-        """An inner envelope's fields override an outer one's. Callers must not change them."""
-        peel = self._peeled if len(text) <= HEAD_CHARACTERS else self._peel
-        return peel(text[: MOST_LAYERS * HEAD_CHARACTERS], transport_only)
-
-    def _peel(self, text: str, transport_only: bool) -> Peeled:
+        """An inner envelope's fields override an outer one's."""
+        text = text[: MOST_LAYERS * HEAD_CHARACTERS]
+        layout = self._layouts[transport_only][zeroed(text)]
+        if layout is None or (layout.hex_marks and any(text[at] != "0" for at in layout.hex_marks)):
+            layout = self._layout(text, transport_only, Template.locate)
         fields: dict[str, Any] = {}
-        start, names = 0, []
-        zeroed = text.translate(ZEROED)
-        for _ in range(MOST_LAYERS):
-            end = min(len(text), start + HEAD_CHARACTERS)
-            shape = zeroed[start:end].lstrip(" \t")
-            if not (possible := self._possible(shape)):
-                break
-            envelope, found = _outermost(possible, text[end - len(shape) : end])
-            if envelope is None or found is None or (transport_only and not envelope.transport):
-                break
-            names.append(envelope.id)
-            fields |= envelope.set | found.fields
-            start = _peel_trailers(envelope, text, end - len(shape) + found.end, fields)
-            if envelope.last:
-                break
+        for name, place, value in layout.fields:
+            if place is None or ((value := value(text[place])) is not None and value != ""):
+                fields[name] = value
         if "origin" in fields:
             fields = self.of_path(fields["origin"]) | fields
-        return Peeled(start, fields, names)
+        return Peeled(layout.start, fields, layout.envelopes)
+
+    def _usual_layout(self, wording: bytes, *, transport_only: bool) -> _Layout | None:
+        """None if it depends on the digits."""
+        try:
+            return self._layout(wording.decode(), transport_only, self._locate_whatever_digits)
+        except _DigitsMatterError:
+            return None
+
+    def _locate_whatever_digits(self, template: Template, text: str, lowered: str) -> Located | None:
+        if not template.weighs_digits():
+            return template.locate(text, lowered)
+        if (twin := self._with_zeros(template)) is None or twin.locate(text, lowered):
+            raise _DigitsMatterError
+        return None
+
+    def _layout(self, text: str, transport_only: bool, locate: _Locate) -> _Layout:
+        fields: list[tuple[str, slice | None, Any]] = []
+        start, names = 0, []
+        for _ in range(MOST_LAYERS):
+            ahead = text[start : start + HEAD_CHARACTERS]
+            envelope, found = self._outermost(rest := ahead.lstrip(" \t"), locate)
+            if envelope is None or (transport_only and not envelope.transport):
+                break
+            names.append(envelope.id)
+            fields += [(name, None, value) for name, value in envelope.set.items()]
+            start = _note(found, start + len(ahead) - len(rest), fields)
+            for template in envelope.then:
+                ahead = text[start : start + HEAD_CHARACTERS]
+                if trailer := locate(template, rest := ahead.lstrip(" "), rest.lower()):
+                    start = _note(trailer, start + len(ahead) - len(rest), fields)
+            if envelope.last:
+                break
+        return _Layout(start, names, fields, [mark.start() for mark in _HEX_MARK.finditer(text, 0, start)])
+
+    def _outermost(self, text: str, locate: _Locate) -> tuple[Envelope | None, Located]:
+        """The longest match. A collector's wins, so that wrapping a line cannot change how it reads."""
+        best: Envelope | None = None
+        longest: Located = ([], 0)
+        lowered = text.lower()
+        wording = zeroed(lowered).decode()
+        for literal, template, envelope in self._beginning_with(wording[:1]):
+            if literal in wording and (found := locate(template, text, lowered)) and found[1]:
+                if envelope.last:
+                    return envelope, found
+                if not best or (envelope.transport, found[1]) > (best.transport, longest[1]):
+                    best, longest = envelope, found
+        return best, longest
 
     def _that_may_begin_with(self, character: str) -> list[tuple[str, Template, Envelope]]:
         characters = set(digits if character == "0" else character)
         pairs = zip(self._templates, self._beginnings, strict=True)
         return [entry for entry, own in pairs if characters and (own is None or characters.intersection(own))]
-
-    def _that_may_match(self, zeroed: str) -> list[tuple[Template, Envelope]]:
-        """Whatever the line's digits are. They matter only to a template that spells some out."""
-        possible, lowered = [], zeroed.lower()
-        for literal, template, envelope in self._beginning_with(lowered[:1]):
-            if literal in lowered and template.weighs_digits():
-                possible.append((template, envelope))
-            elif literal in lowered and template.may_begin(zeroed) and template.find(zeroed, lowered, at_start=True):
-                possible.append((template, envelope))
-                if envelope.last:
-                    break
-        return possible
 
     def _of_path(self, name: str) -> dict[str, Any]:
         fields: dict[str, Any] = {}
@@ -114,30 +154,11 @@ class Envelopes:
         return fields
 
 
-def _outermost(templates: Iterable[tuple[Template, Envelope]], text: str) -> tuple[Envelope | None, Found | None]:
-    """The longest match. A collector's wins over the program's, so that wrapping a line cannot change how it reads."""
-    best: Envelope | None = None
-    longest: Found | None = None
-    for template, envelope in templates:
-        if (found := template.find(text, at_start=True)) and found.end:
-            if envelope.last:
-                return envelope, found
-            if not best or not longest or (envelope.transport, found.end) > (best.transport, longest.end):
-                best, longest = envelope, found
-    return best, longest
-
-
-def _peel_trailers(envelope: Envelope, text: str, start: int, fields: dict[str, Any]) -> int:
-    rest = None
-    for template in envelope.then:
-        if rest is None:
-            ahead = text[start : start + HEAD_CHARACTERS]
-            rest = ahead.lstrip(" ")
-            lowered = rest.lower()
-        if template.may_begin(rest) and (found := template.find(rest, lowered, at_start=True)):
-            fields |= found.fields
-            start, rest = start + len(ahead) - len(rest) + found.end, None
-    return start
+def _note(found: Located, at: int, fields: list[tuple[str, slice | None, Any]]) -> int:
+    """Adds the fields of a match that begins there, and returns its end."""
+    spots, end = found
+    fields += [(spot.name, slice(at + spot.start, at + spot.end), spot.convert) for spot in spots]
+    return at + end
 
 
 def json_object(text: str) -> dict[str, Any] | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from acldiag.knowledge.grammar import Grammar
+from acldiag.memo import zeroed
 
 # Longer text is matched in overlapping windows, which bounds the work that any template can do.
 WINDOW = 6000
@@ -15,7 +16,6 @@ SECTION = 32 << 10
 _ESCAPED_NEWLINE = re.compile(r"(?:\\{1,2}r)?\\{1,2}n(?![a-z])|#012")
 _TAG = re.compile(r"(?<=\])\[[A-Z]{1,12}:\d{1,20}\]")
 _DRAWING = re.compile(r"[\u2500-\u259f ]+|(?<=[|\[])[#=>.\-\d]+ *(?=[|\]] )")
-ZEROED = str.maketrans("123456789", "0" * 9)
 _ESCAPED = re.compile(r"\\{1,2}(t(?![a-z])|[\"'])")
 
 
@@ -44,9 +44,9 @@ def redraws(text: str) -> Iterator[str]:
     yield text[start:]
 
 
-def drawn_alike(draw: str) -> str:
+def drawn_alike(draw: str) -> bytes:
     """What is left of a bar's draw without the bar. Numbers keep their lengths: 0.1234 must not pass for a code."""
-    return _DRAWING.sub("", draw).translate(ZEROED)
+    return zeroed(_DRAWING.sub("", draw))
 
 
 class Breaks:
@@ -75,4 +75,4 @@ class Breaks:
     def starts_message(self, text: str) -> bool:
         lowered = text.lower()
         starters = (template for literal, template, after in self._templates if not after and literal in lowered)
-        return any(template.find(text, lowered, at_start=True) for template in starters)
+        return any(template.locate(text, lowered) for template in starters)

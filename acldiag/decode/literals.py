@@ -4,9 +4,11 @@ import threading
 from typing import Any
 
 # For a few dozen literals hyperscan picks an engine that runs at half speed without AVX2, which its wheels do not use.
-# These occur in no text, and make a short list long enough for the other engine. With one as short as the last, that
-# tests every position, not every second, and has far fewer false starts.
-_PADDING = [*(b"\xfe" * 7 + bytes([last]) for last in range(128, 228)), b"\x01\xfe"]
+# These occur in no text, and make a short list long enough for the other engine.
+_PADDING = [b"\xfe" * 7 + bytes([last]) for last in range(128, 228)]
+# With a literal this short, that engine tests every position, not every second, and has far fewer false starts.
+_SHORT = b"\x01\xfe"
+_PADDING_ID = 1 << 30
 
 
 class Literals:
@@ -14,11 +16,11 @@ class Literals:
         """Raises ImportError where hyperscan is missing or cannot run."""
         import hyperscan
 
-        literals = [*literals, *_PADDING] if padded else literals
+        padding = [*(_PADDING if padded else ()), _SHORT]
+        ids, literals = [*range(len(literals)), *[_PADDING_ID] * len(padding)], [*literals, *padding]
         # Block mode would also build an automaton for short inputs, which takes four times as long as all the rest.
         database = hyperscan.Database(mode=hyperscan.HS_MODE_VECTORED)
         try:
-            ids = list(range(len(literals)))
             database.compile(expressions=literals, ids=ids, flags=hyperscan.HS_FLAG_CASELESS, literal=True)
         except hyperscan.error as error:
             raise ImportError("hyperscan does not run on this processor") from error
@@ -60,4 +62,5 @@ class Literals:
         add = ids.add
         with self._lock:
             self._database.scan([data], lambda id, _start, _end, _flags, _context: add(id))
+        ids.discard(_PADDING_ID)
         return ids

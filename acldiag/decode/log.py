@@ -40,7 +40,7 @@ def read_block(
         nonlocal done
         while log.messages.any_awake(done + 1):
             if not lines:
-                lines.extend(block.data.removesuffix(b"\n").split(b"\n"))
+                lines.extend(block.lines_of_text())
             if done + 1 - block.first_line >= len(lines):
                 return
             done += 1

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import groupby
 from typing import Protocol
 
 from acldiag.decode.literals import Literals
+from acldiag.memo import once
 
 
 class Prefilter(Protocol):
@@ -32,7 +32,7 @@ class HyperscanPrefilter:
         self._anchors = [anchor.encode().lower() for anchor in anchors]
         Literals([b"probe"])
 
-    @cached_property
+    @once
     def _literals(self) -> Literals:
         return Literals(self._anchors)
 

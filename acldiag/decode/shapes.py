@@ -5,9 +5,8 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from acldiag.decode.envelopes import HEAD_CHARACTERS, REMEMBERED_LINES
 from acldiag.decode.prefilter import Prefilter
-from acldiag.decode.state import LogState, Tested
+from acldiag.decode.state import Tested
 from acldiag.knowledge import Knowledge
 from acldiag.knowledge.grammar import Shape
 from acldiag.knowledge.notation import Template
@@ -31,7 +30,7 @@ class Hit(NamedTuple):
     end: int
 
 
-class _Matching(NamedTuple):
+class Matching(NamedTuple):
     hits: list[Hit]
     weighed: list[Any]
     tested: list[Tested]
@@ -50,22 +49,10 @@ class Shapes:
         self.prefilter = make_prefilter(list(users))
         self._tries = lru_cache(maxsize=1024)(self._tries_for)
         self._words = lru_cache(maxsize=64)(self._words_of)
-        self._conditions = frozenset(name for shape in self._shapes for name in ("quiet", *shape.when))
-        # Every rank says the same.
-        self._matched = lru_cache(maxsize=REMEMBERED_LINES // 2)(self._match)
 
-    def match(self, anchors: frozenset[int], message: str, head: dict[str, Any], log: LogState) -> list[Hit]:
-        deciding = tuple((name, value) for name, value in head.items() if name in self._conditions)
-        is_plain = len(message) <= HEAD_CHARACTERS and not any(isinstance(value, list) for _, value in deciding)
-        hits, weighed, tested, tries = (self._matched if is_plain else self._match)(anchors, message, deciding)
-        log.spend(tries)
-        log.weighed += weighed
-        log.tested += tested
-        return list(hits)
-
-    def _match(self, anchors: frozenset[int], message: str, deciding: tuple[tuple[str, Any], ...]) -> _Matching:
-        head, lowered, tries = dict(deciding), message.lower(), 0
-        hits, weighed, tested, _ = matching = _Matching([], [], [], 0)
+    def match(self, anchors: frozenset[int], message: str, head: dict[str, Any]) -> Matching:
+        lowered, tries = message.lower(), 0
+        hits, weighed, tested, _ = matching = Matching([], [], [], 0)
         for shape, templates in self._tries(anchors, bool(head.get("quiet"))):
             if shape.fallback and any(hit.codes or shape.fallback == "no-shape" for hit in hits):
                 continue
@@ -76,7 +63,7 @@ class Shapes:
                 if shape.masks:
                     message = message[: hit.start]
                     lowered = message.lower()
-        return _Matching(hits, weighed, tested, tries)
+        return Matching(hits, weighed, tested, tries)
 
     def words_for(self, line: bytes) -> frozenset[bytes]:
         """The first three letters, and with a `$` the last three, of each word of the shapes that it may match."""
@@ -99,7 +86,7 @@ class Shapes:
 
 
 def _match(
-    shape: Shape, templates: list[Template], message: str, lowered: str, head: dict[str, Any], matching: _Matching
+    shape: Shape, templates: list[Template], message: str, lowered: str, head: dict[str, Any], matching: Matching
 ) -> Hit | None:
     weighed = matching.weighed
     for template in shape.requires:

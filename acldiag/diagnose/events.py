@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from acldiag.decode.lines import EXCEPTION_SHAPE
+from acldiag.decode.recorder import EXCEPTION_SHAPE
 from acldiag.findings.finding import Finding
 from acldiag.job.process import Fate, Process
 from acldiag.job.timeline import Timeline

@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
 from datetime import timedelta
-from functools import cached_property
 from typing import Any, TypeVar
 
 from acldiag.diagnose.account import account_of
@@ -22,6 +21,7 @@ from acldiag.job.runs.launches import may_be_caught
 from acldiag.knowledge import Knowledge
 from acldiag.knowledge.codes import domain_of
 from acldiag.knowledge.terms import Strength
+from acldiag.memo import once
 from acldiag.record import Record
 from acldiag.report import Evidence, Fallout, Incident, Remedy, Where
 from acldiag.wording import named_ranks, plural
@@ -42,11 +42,11 @@ class Wording:
         self._knowledge, self._job, self._timeline, self._ranking = knowledge, job, job.timeline, ranking
         self._kernels = Kernels(knowledge, job)
 
-    @cached_property
+    @once
     def _facts(self) -> dict[str, Any]:
         return facts_of(self._job, self._knowledge)
 
-    @cached_property
+    @once
     def _clashes(self) -> list[Clash]:
         return list(clashes(self._facts, self._knowledge))
 

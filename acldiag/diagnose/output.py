@@ -1,7 +1,6 @@
 """Whether what was saved of a job, such as a dump or a stack, is of another moment than the end of its output."""
 
 from datetime import datetime, timedelta
-from functools import cached_property
 
 from acldiag.decode import decoder_for
 from acldiag.decode.assembly import assemble
@@ -11,6 +10,7 @@ from acldiag.job.progress import Progress, Series, reader_for
 from acldiag.job.runs.run import ANY_ZONE
 from acldiag.knowledge import Knowledge
 from acldiag.knowledge.stamps import with_year
+from acldiag.memo import once
 from acldiag.record import Record
 from acldiag.scan.stamped import time_of
 from acldiag.scan.summary import LogSummary
@@ -57,7 +57,7 @@ class Output:
         is_in_order = all(are_over) if are_over else any(map(self._ends_in_farewell, self._progress))
         return "the job's output has no dates, and ends with no error" if is_in_order else None
 
-    @cached_property
+    @once
     def _progress(self) -> list[Progress]:
         reader = reader_for(decoder_for(self._knowledge))
         # A log that makes no process is this run's, unless another's is known by it.
@@ -65,7 +65,7 @@ class Output:
         logs = (log for log in self._logs if log.passages and (log.name in files or not log.folds))
         return [Progress((each for passage in log.passages for each in passage.items()), reader) for log in logs]
 
-    @cached_property
+    @once
     def _steps(self) -> list[Series]:
         """A monitor goes on printing while the job hangs."""
         return [series for progress in self._progress for series in progress.work if series.names_steps]

@@ -3,10 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property
 from posixpath import dirname, splitext
 
-from acldiag.decode.lines import EXCEPTION_SHAPE
+from acldiag.decode.recorder import EXCEPTION_SHAPE
 from acldiag.findings.finding import Finding
 from acldiag.job.lifetimes import outlived_by_the_clock
 from acldiag.job.noise import Baseline, sameness
@@ -15,6 +14,7 @@ from acldiag.job.progress import RESUMED_STEPS, WORK_STEPS, Series
 from acldiag.job.runs.launches import Launch
 from acldiag.job.timeline import Timeline
 from acldiag.knowledge.terms import WAITING_KINDS, Strength
+from acldiag.memo import once
 from acldiag.record import Record
 from acldiag.wording import wording_of
 
@@ -159,7 +159,7 @@ class _Judge:
         wordings = self._progress.wordings(record.line, self._launch.end, with_warnings=True)
         return any(_PYTHON_WARNS.search(tally.first) for _, tally in wordings)
 
-    @cached_property
+    @once
     def _times_said(self) -> Counter[str]:
         said: Counter[str] = Counter()
         for each in self._errors:
@@ -175,7 +175,7 @@ class _Judge:
         says_more = self._progress.has_wordings(1, record.last_line, stop.record.first_line)
         return (is_caught or finding.closing or "explains" in record.fields) and says_more and self._is_lone_process
 
-    @cached_property
+    @once
     def _is_lone_process(self) -> bool:
         """Of several, one may fail and leave the others waiting."""
         named = (each.rank is not None or "prefix_pid" in each.fields for each in self._launch.records)
@@ -212,7 +212,7 @@ class _Judge:
     def _ends_badly(self) -> bool:
         return bool(self._launch.deaths or self._final_traceback)
 
-    @cached_property
+    @once
     def _final_traceback(self) -> Finding | None:
         last = next((each for each in reversed(self._errors) if _is_traceback(each)), None)
         goes_on = last and self._progress.has_wordings(CLOSING_WORDINGS + 1, last.record.last_line, self._launch.end)
@@ -238,7 +238,7 @@ class _Judge:
                 return True
         return False
 
-    @cached_property
+    @once
     def _good_endings(self) -> list[Finding]:
         """A recorded status may be in a file of its own, or in the job's other stream."""
         launches = [self._launch, *(each for each in self._beside if self._is_of_same_job(each))]
@@ -289,11 +289,11 @@ class _Judge:
             return False
         return any(each.record.line < finding.record.line for each in self._orderly_stops)
 
-    @cached_property
+    @once
     def _orderly_stops(self) -> list[Finding]:
         return [each for each in self._launch.findings if each.ending == "stopping"][:1]
 
-    @cached_property
+    @once
     def _has_worked(self) -> bool:
         """In a short extract every error counts."""
         is_long = self._progress.has_wordings(GOES_ON_WORDINGS, 0, self._launch.end)

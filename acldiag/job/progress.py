@@ -4,13 +4,14 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
 from acldiag.decode.envelopes import Envelopes, json_object, undecorated, wrapped_lines
 from acldiag.decode.lines import LineDecoder
 from acldiag.knowledge.grammar import Grammar
+from acldiag.memo import once
 from acldiag.scan.output import Key, Tally
 from acldiag.sources.blocks import decode_line
 
@@ -90,7 +91,7 @@ class Series:
     def rank(self) -> int | None:
         return self._stated_rank if self._name else None
 
-    @cached_property
+    @once
     def _stated_rank(self) -> int | None:
         """A prefix gives it; or the words do, where a setting like `lora_rank: 8` cannot pass for it."""
         stated = (self.said.head.get(name) for name in ("prefix_rank", "rank", "worker_rank"))
@@ -106,7 +107,7 @@ class Series:
     def is_work(self) -> bool:
         return self.count >= 3 and self.moves_on
 
-    @cached_property
+    @once
     def moves_on(self) -> bool:
         longest = max(self.tallies, key=lambda tally: tally.count)
         ends = {(self.tallies[0].first, self.tallies[-1].last), (longest.first, longest.last)}
@@ -118,23 +119,23 @@ class Series:
         pairs = (pair for both in ends for pair in zip(*map(self._numbers, both), strict=False))
         return any(one < other or (one != other and one % 1) for one, other in pairs)
 
-    @cached_property
+    @once
     def is_unbuffered(self) -> bool:
         """A logger and a progress bar write each line out at once."""
         return "printed" in self.said.head or "level" in self.said.head or "%|" in self.said.text
 
-    @cached_property
+    @once
     def names_steps(self) -> bool:
         return bool(_OF_TRAINING.search(self.said.text))
 
-    @cached_property
+    @once
     def counts(self) -> bool:
         """A whole number rises that is no part of a name."""
         first, last = (self._reader.read(line).text for line in (self.tallies[0].first, self.tallies[-1].last))
         columns = zip(*(_LONE_INTEGER.findall(_CLOCKS.sub("", text)) for text in (first, last)), strict=False)
         return any(int(other) - int(one) >= RESUMED_STEPS for one, other in columns)
 
-    @cached_property
+    @once
     def is_complete(self) -> bool:
         """Its last line has reached its total."""
         found = _DONE.search(_CLOCKS.sub("", self.said.text))
@@ -179,11 +180,11 @@ class Progress:
     def within(self, start: int, end: int) -> "Progress":
         return Progress(self._tallies[bisect_right(self._starts, start) : bisect_right(self._starts, end)], self.reader)
 
-    @cached_property
+    @once
     def work(self) -> list[Series]:
         return [series for series in self.series.values() if series.is_work]
 
-    @cached_property
+    @once
     def _writers(self) -> Counter[bytes]:
         return Counter(wording for (_, wording), series in self.series.items() if series.is_work)
 

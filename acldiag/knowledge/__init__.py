@@ -1,7 +1,7 @@
 """Loads and validates `grammars/` and `tables/`, ours and the user's alike."""
 
 from collections.abc import Container, Iterable
-from functools import cache, cached_property
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from acldiag.knowledge.advice import AdviceTables
 from acldiag.knowledge.codes import CodeTables
 from acldiag.knowledge.files import RuleFiles
+from acldiag.memo import once
 
 if TYPE_CHECKING:
     from acldiag.knowledge.grammar import Grammar
@@ -26,19 +27,19 @@ class Knowledge:
         self.codes = CodeTables(self.files)
         self.advice = AdviceTables(self.files, self.codes)
 
-    @cached_property
+    @once
     def kinds(self) -> "Kinds":
         from acldiag.knowledge.kinds import Kinds
 
         return Kinds(self.files)
 
-    @cached_property
+    @once
     def signatures(self) -> "Signatures":
         from acldiag.knowledge.signatures import Signatures
 
         return Signatures(self.files)
 
-    @cached_property
+    @once
     def grammar(self) -> "Grammar":
         from acldiag.knowledge.grammar import Grammar
 

@@ -1,7 +1,6 @@
 """The shapes of log lines: envelopes around a message, the message itself, and where one line holds several."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import Meta, field, structs
@@ -13,6 +12,7 @@ from acldiag.knowledge.holes import PLAIN, HoleType, code_types
 from acldiag.knowledge.notation import SHORTEST_ANCHOR, NotationError, Template, TypeOf
 from acldiag.knowledge.signatures import Signatures, holds
 from acldiag.knowledge.vocabulary import vocabulary
+from acldiag.memo import once
 from acldiag.message import Handling
 
 FILES = "grammars/*.toml"
@@ -185,11 +185,11 @@ class Grammar:
                     raise entry.error(f"'{name}': {error}") from None
         self._check_signatures(self.shapes.values())
 
-    @cached_property
+    @once
     def facts(self) -> list[Fact]:
         return list(self._load(Fact, self._files, "fact").values())
 
-    @cached_property
+    @once
     def reasons(self) -> list[ReasonRule]:
         """The user's first; then ours, file by file."""
         theirs = {file for _, file in self._files.user}

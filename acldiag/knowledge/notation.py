@@ -15,6 +15,7 @@ SHORTEST_ANCHOR = 4
 GOOD_ANCHOR = 10
 LONGEST_ANCHOR = 32
 _HOLE = re.compile(r"(?<!\\)\{\w*:([^{}]*)\}")
+_DIGIT = re.compile("[0-9]")
 _SKIP = r" *\.\.\. *"
 _LITERAL = r"(?:\\[{}]|(?! *\.\.\.)[^{}])+"
 _PART = re.compile(rf"{_SKIP}|\{{(?P<name>\w*):(?P<type>[^{{}}]+)\}}|(?P<literal>{_LITERAL})")
@@ -42,6 +43,19 @@ class Found(NamedTuple):
     end: int
 
 
+class Spot(NamedTuple):
+    """Where a field stands in a text."""
+
+    name: str
+    start: int
+    end: int
+    convert: Callable[[str], Any]
+
+
+Located = tuple[list[Spot], int]
+"""The fields of a match, unconverted, and its end."""
+
+
 class Template:
     """Parsed on its first use: most templates are never needed for a given log."""
 
@@ -53,7 +67,6 @@ class Template:
         "_type_of",
         "_weighs_digits",
         "_words",
-        "may_begin",
         "text",
     )
 
@@ -64,8 +77,6 @@ class Template:
         self._choices: list[list[str]] = []
         self._opening = ""
         self._weighs_digits: bool | None = None
-        self.may_begin: Callable[[str], object] = bool
-        """False for a text whose start it cannot match. Once it is compiled, this is one call into `re`."""
         self._stretches: list[tuple[re.Pattern[str], list[tuple[str, HoleType]]]] = []
 
     def literal(self) -> str:
@@ -108,6 +119,13 @@ class Template:
             self._weighs_digits = has_codes or any(map(str.isdigit, "".join(self.fixed_texts())))
         return self._weighs_digits
 
+    def with_zeros(self) -> "Template | None":
+        """One that matches a text with its digits zeroed, if this one does with any. None if its holes weigh digits."""
+        for name in (each for each in _HOLE.findall(self.text) if "|" not in each):
+            if self._type_of(name).codes or _DIGIT.search("".join([name, *self._type_of(name).words])):
+                return None
+        return Template(_DIGIT.sub("0", self.text), self._type_of)
+
     def may_match(self, lowered: str) -> bool:
         """Far cheaper than a search, and it spares most templates from being compiled at all."""
         if self._words is None:
@@ -141,7 +159,6 @@ class Template:
             else:
                 stretches[-1].append(part)
         self._stretches = [self._compile(parts) for parts in stretches]
-        self.may_begin = self._stretches[0][0].match
 
     def find_all(self, text: str) -> Iterator[Found]:
         position, lowered = 0, text.lower()
@@ -150,43 +167,47 @@ class Template:
             position = max(found.end, found.start + 1)
 
     def find(
-        self,
-        text: str,
-        lowered: str | None = None,
-        weighed: list[Any] | None = None,
-        *,
-        position: int = 0,
-        at_start: bool = False,
+        self, text: str, lowered: str | None = None, weighed: list[Any] | None = None, *, position: int = 0
     ) -> Found | None:
         """`lowered` is `text.lower()`, if that is at hand. `weighed` gets each value that was tried as a code."""
-        if at_start and self._stretches:
-            return self._search(text, position, at_start, weighed)
         lowered = text.lower() if lowered is None else lowered
         if not self.may_match(lowered):
             return None
-        if at_start:
-            if not lowered.startswith(self._opening):
-                return None
-        elif self._opening and len(lowered) == len(text):
-            position = lowered.find(self._opening, position)
-            if position < 0:
-                return None
+        if self._opening and len(lowered) == len(text) and (position := lowered.find(self._opening, position)) < 0:
+            return None
         if not self._stretches:
             self.compile()
-        return self._search(text, position, at_start, weighed)
+        return self._search(text, position, weighed)
 
-    def _search(self, text: str, position: int, at_start: bool, weighed: list[Any] | None) -> Found | None:
+    def locate(self, text: str, lowered: str) -> Located | None:
+        """At the text's start."""
+        if not self._stretches:
+            if not self.may_match(lowered) or not lowered.startswith(self._opening):
+                return None
+            self.compile()
+        spots, match = [], None
+        for pattern, holes in self._stretches:
+            if not (match := pattern.search(text, match.end()) if match else pattern.match(text)):
+                return None
+            for group, (name, type_) in enumerate(holes, 1):
+                if type_.codes and not type_.codes(type_.convert(match[group])):
+                    return None
+                if name:
+                    spots.append(Spot(name, *match.span(group), type_.convert))
+        return match and (spots, match.end())
+
+    def _search(self, text: str, position: int, weighed: list[Any] | None) -> Found | None:
         fields: dict[str, Any] = {}
         codes: list[str] = []
         start = -1
         for pattern, holes in self._stretches:
             while True:
-                match = pattern.match(text) if at_start and start < 0 else pattern.search(text, position)
+                match = pattern.search(text, position)
                 if match is None:
                     return None
                 if _take(match, holes, fields, codes, weighed):
                     break
-                if at_start or match.end() == match.start():
+                if match.end() == match.start():
                     return None
                 position = match.end()
             start, position = match.start() if start < 0 else start, match.end()

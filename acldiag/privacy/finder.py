@@ -4,13 +4,14 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from itertools import accumulate, chain, compress, count
 from typing import NamedTuple
 
 import stringzilla  # type: ignore[import-not-found, unused-ignore]
 
 from acldiag.knowledge.privacy import ZEROED, Form
+from acldiag.memo import once
 
 REMEMBERED_BYTES = 16 << 20
 LONGEST_WORD = 80
@@ -36,7 +37,7 @@ class Lines:
         self.data = data
         self.shapes = data.translate(ZEROED).splitlines(keepends=True)
 
-    @cached_property
+    @once
     def texts(self) -> list[bytes]:
         return self.data.splitlines(keepends=True)
 
@@ -48,7 +49,7 @@ class Batch:
         self.shapes, self.data = shapes, b"\n".join(shapes)
         self._ends = list(accumulate(len(shape) + 1 for shape in shapes))
 
-    @cached_property
+    @once
     def _lowered(self) -> bytes:
         return self.data.lower()
 

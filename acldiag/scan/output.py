@@ -7,7 +7,7 @@ import re
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, repeat
 
 from acldiag.sources.blocks import Block
 
@@ -20,8 +20,11 @@ _DRAWING = b".,+-=># \t\r" + "█▉▊▋▌▍▎▏━─╸".encode()
 _VARIES = b"0123456789" + _DRAWING
 _ZEROED = bytes.maketrans(b"123456789", b"0" * 9)
 _NAMES_WRITER = re.compile(rb"(?:rank[\"']?|pid|\[default)[ =:_]{0,2}\d+")
+# `in` is quicker with a number than with bytes.
+_CR = ord("\r")
 
 Key = tuple[bytes, bytes]
+_Numbered = tuple[int, bytes]
 
 
 @dataclass(slots=True)
@@ -56,7 +59,8 @@ class Output:
     def __init__(self, passages: list[Passage]) -> None:
         self._passages = passages
         self._head_left = 0
-        self._tail: deque[tuple[int, bytes]] = deque(maxlen=SAMPLED_LINES)
+        self._head: list[_Numbered] = []
+        self._tail: deque[_Numbered] = deque(maxlen=SAMPLED_LINES)
         self._held: tuple[Block, Sequence[int]] | None = None
         """A block that fills the tail. It is not split unless it is the last to do so."""
         self._cut()
@@ -73,8 +77,10 @@ class Output:
 
     def flush(self) -> None:
         self._release()
-        self._tally(self._tail)
-        self._tail.clear()
+        if self._head or self._tail:
+            _tally([*self._head, *self._tail], self._passages[-1])
+            self._head.clear()
+            self._tail.clear()
 
     def _release(self) -> None:
         if held := self._held:
@@ -82,19 +88,21 @@ class Output:
             self._split(*held, set())
 
     def _split(self, block: Block, errors: Sequence[int], cuts: set[int]) -> None:
-        lines = block.data.removesuffix(b"\n").split(b"\n")
-        for before, after in pairwise([block.first_line - 1, *errors, block.first_line + len(lines)]):
-            if before in cuts and self._head_left < SAMPLED_LINES:
+        first = block.first_line
+        before, lines = first - 1, block.lines_of_text()
+        for after in (*errors, first + len(lines)):
+            if self._head_left < SAMPLED_LINES and before in cuts:
                 self._cut()
             if after - before > 1:
-                self._add(before + 1, lines[before + 1 - block.first_line : after - block.first_line])
+                self._add(before + 1, lines[before + 1 - first : after - first])
+            before = after
 
     def _add(self, number: int, lines: list[bytes]) -> None:
-        head = min(self._head_left, len(lines))
-        self._tally(enumerate(lines[:head], number))
-        self._head_left -= head
-        skipped = max(head, len(lines) - SAMPLED_LINES)
-        self._tail.extend(enumerate(lines[skipped:], number + skipped))
+        if head := min(self._head_left, len(lines)):
+            self._head += enumerate(lines[:head], number)
+            self._head_left -= head
+        if (skipped := max(head, len(lines) - SAMPLED_LINES)) < len(lines):
+            self._tail.extend(enumerate(lines[skipped:], number + skipped))
 
     def _cut(self) -> None:
         self.flush()
@@ -103,28 +111,44 @@ class Output:
             merge_smallest(self._passages)
         self._head_left = SAMPLED_LINES
 
-    def _tally(self, lines: Iterable[tuple[int, bytes]]) -> None:
-        for number, line in lines:
-            if b"\r" not in line:
-                self._count(number, line[:KEPT_BYTES])
-                continue
-            draws = line.split(b"\r")
-            del draws[SAMPLED_DRAWS:-SAMPLED_DRAWS]
-            for draw in draws:
-                self._count(number, draw[:KEPT_BYTES])
 
-    def _count(self, number: int, line: bytes) -> None:
+def _tally(sampled: list[_Numbered], passage: Passage) -> None:
+    """The lines are worded all at once, which is several times quicker than one by one."""
+    numbers, lines = zip(*sampled, strict=True)
+    if _CR in (text := b"\n".join(lines)) or max(map(len, lines)) > KEPT_BYTES:
+        numbers, lines = zip(*_draws(sampled), strict=True)
+        text = b"\n".join(lines)
+    wordings = text.translate(None, _VARIES).split(b"\n")
+    for number, line, name, wording in zip(numbers, lines, _names(text.lower()), wordings, strict=False):
         if not line.strip():
-            return
-        passage, start = self._passages[-1], line[:120].lower()
-        named = (b"rank" in start or b"pid" in start or b"[default" in start) and _NAMES_WRITER.search(start)
+            continue
         # A row of numbers alone must not pass for a row of dashes.
-        wording = line.translate(None, _VARIES)[:100] or line.translate(None, _DRAWING)[:1].translate(_ZEROED)
-        key = (named[0] if named else b"", wording)
+        key = name, wording[:100] or line.translate(None, _DRAWING)[:1].translate(_ZEROED)
         if (tally := passage.get(key)) is not None:
             tally.count, tally.last_line, tally.last = tally.count + 1, number, line
-            return
+            continue
         if len(passage) >= 2 * MOST_WORDINGS:  # Only a long watch gets here.
             for old in sorted(list(passage)[SAMPLED_LINES:], key=lambda each: passage[each].last_line)[:MOST_WORDINGS]:
                 del passage[old]
         passage[key] = Tally(1, number, number, line, line)
+
+
+def _draws(sampled: list[_Numbered]) -> list[_Numbered]:
+    """Each of a progress bar's first and last draws is a line."""
+    drawn = []
+    for number, line in sampled:
+        if _CR not in line:
+            drawn.append((number, line[:KEPT_BYTES]))
+            continue
+        draws = line.split(b"\r")
+        del draws[SAMPLED_DRAWS:-SAMPLED_DRAWS]
+        drawn += [(number, draw[:KEPT_BYTES]) for draw in draws]
+    return drawn
+
+
+def _names(lowered: bytes) -> Iterable[bytes]:
+    """What each line calls its writer."""
+    if not (b"rank" in lowered or b"pid" in lowered or b"[default" in lowered):
+        return repeat(b"")
+    search = _NAMES_WRITER.search
+    return [found[0] if (found := search(line, 0, 120)) else b"" for line in lowered.split(b"\n")]

@@ -18,6 +18,7 @@ BLOCK_BYTES = 384 << 10
 # A log's last lines give its last time, so they are never passed over.
 LAST_BYTES = 16 << 10
 LONGEST_PASTE = 256 << 10
+COLOURED_BYTES = 2 << 10
 TOO_LONG = f"read in part: a line is longer than the limit of {limits.LINE_BYTES // limits.MIB} MiB"
 _COLOUR = re.compile(rb"\x1b\[[0-9;?]{0,40}[ -/]?[@-~]")
 # What a web page or a chat puts into a paste.
@@ -44,6 +45,12 @@ class Block(NamedTuple):
     @property
     def has_text(self) -> bool:
         return bool(self.data) and not self.data.isspace()
+
+    def lines_of_text(self) -> list[bytes]:
+        lines = self.data.split(b"\n")
+        if len(lines) > 1 and not lines[-1]:
+            lines.pop()
+        return lines
 
 
 def count_lines(data: bytes, start: int = 0, end: int = sys.maxsize) -> int:
@@ -159,11 +166,23 @@ def _to_line_end(reader: io.BufferedReader, ahead: int) -> int:
 
 
 def clean(data: bytes, line: int, size: int) -> Block:
-    if b"\x1b" in data:
-        data = _COLOUR.sub(b"", data)
+    if (first := data.find(b"\x1b")) >= 0:
+        data = _without_colours(data, first)
     if any(start[:1] in data and stringzilla.contains(data, start) for start in _ODD_STARTS):
         data = _ODD_SPACE.sub(b" ", _NO_WIDTH.sub(b"", data))
     return Block(data.removeprefix(codecs.BOM_UTF8), line, size, count_lines(data))
+
+
+def _without_colours(data: bytes, start: int) -> bytes:
+    """`re` passes over plain text far more slowly than `find`, so it gets only the stretches with colours."""
+    view = memoryview(data)
+    pieces: list[bytes | memoryview] = [view[:start]]
+    while start < len(data):
+        end = data.find(b"\n", data.rfind(b"\x1b", start, start + COLOURED_BYTES)) + 1 or len(data)
+        following = data.find(b"\x1b", end) % (len(data) + 1)
+        pieces += _COLOUR.sub(b"", data[start:end]), view[end:following]
+        start = following
+    return b"".join(pieces)
 
 
 def _skip_line(reader: io.BufferedReader) -> int:

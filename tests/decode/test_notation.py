@@ -66,8 +66,8 @@ def test_the_quick_checks_never_change_a_result(case, data):
     assume("İ" not in line or "i" not in text.replace(":int", "").replace(":size", ""))
     template = Template(text, TYPE_OF)
     template.compile()
-    for at_start in (False, True):
-        assert template.find(line, at_start=at_start) == template._search(line, 0, at_start, None)
+    assert template.find(line) == template._search(line, 0, None)
+    assert Template(text, TYPE_OF).locate(line, line.lower()) == template.locate(line, line.lower())
 
 
 @seeded

@@ -2,7 +2,7 @@
 
 import re
 
-from acldiag.decode.messages.parser import Claim, Line, Parser
+from acldiag.decode.messages.parser import FOREIGN, PART, Claim, Line, Parser
 from acldiag.message import Reason
 
 _CODE = r"[EW][0-9A-Z]\d{4}"
@@ -20,10 +20,10 @@ class Block(Parser):
         said = _SOURCE.sub("", text[lead_in.end() if lead_in else 0 :]).strip()
         is_part = said != text or text.startswith(("TraceBack", "Possible Cause", "Solution")) or line.indent >= 4
         if self._patience < 0 or not is_part or line.head.get("head"):
-            return Claim.FOREIGN
+            return FOREIGN
         if text.startswith("TraceBack"):
             self._wants_reason = True
         elif self._wants_reason and not _HEADING.match(said):
-            self.message.reasons.append(Reason(line.number, said))
+            self.message.reasons.append(Reason(self._number, said))
             self._wants_reason = False
-        return Claim.PART
+        return PART

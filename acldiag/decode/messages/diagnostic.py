@@ -2,7 +2,7 @@
 
 import re
 
-from acldiag.decode.messages.parser import Claim, Line, Parser
+from acldiag.decode.messages.parser import FOREIGN, PART, QUOTE, Claim, Line, Parser
 from acldiag.message import Reason
 
 _ERROR = re.compile(r"(?P<file>[^\s:(\"]{1,400})[:(](?P<line>\d{1,9})(?::\d+)?\)?: (?P<said>(?:fatal )?error\b.*)")
@@ -15,9 +15,9 @@ class Diagnostic(Parser):
     def _take(self, line: Line, text: str) -> Claim:
         if found := _ERROR.search(text):
             if self.message.reasons:
-                return Claim.FOREIGN
-            self.message.reasons.append(Reason(line.number, found["said"]))
+                return FOREIGN
+            self.message.reasons.append(Reason(self._number, found["said"]))
             self.message.frames.append(self._frames.at(found["file"], found["line"], None))
-            return Claim.PART
+            return PART
         is_excerpt = (line.indent > 1 or "|" in line.prefix) and "level" not in line.head
-        return Claim.QUOTE if self.message.reasons and (is_excerpt or _NOTE.match(text)) else Claim.FOREIGN
+        return QUOTE if self.message.reasons and (is_excerpt or _NOTE.match(text)) else FOREIGN

@@ -1,8 +1,9 @@
 """What the parsers of all structures share."""
 
+import sys
 from enum import Enum, auto
 from functools import lru_cache
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 from acldiag.knowledge.grammar import Grammar
 from acldiag.message import Frame, Message
@@ -11,31 +12,29 @@ MOST_FRAMES = 200
 LONGEST_REASON = 2000
 # Other writers' lines may stand between two of a message's own, but not more than this.
 WIDEST_GAP = 150
+ASLEEP = -sys.maxsize
 
 
 Writer = tuple[str | None, int | None, int | None, int | None]
 """Who printed a line, as far as the prefixes on every line of a message tell: host, relay, rank and local rank."""
 
 
-class Line(NamedTuple):
-    """One message's share of a line of the log."""
+class Line:
+    """One message's share of a line of the log. It has no number: one stands for all that read the same."""
 
-    number: int
-    prefix: str
-    text: str
-    head: dict[str, Any]
-    """The fields that its path and its envelopes gave."""
-    anchors: frozenset[int]
+    __slots__ = ("anchors", "head", "indent", "prefix", "said", "text", "writer")
 
-    @property
-    def writer(self) -> Writer:
-        get = self.head.get
-        return get("host"), get("prefix_pid"), get("prefix_rank"), get("worker_rank")
+    def __init__(self, prefix: str, text: str, head: dict[str, Any], anchors: frozenset[int]) -> None:
+        """`head` has the fields that its path and its envelopes gave."""
+        self.prefix, self.text, self.head, self.anchors = prefix, text, head, anchors
+        self.writer: Writer = head.get("host"), head.get("prefix_pid"), head.get("prefix_rank"), head.get("worker_rank")
+        bare = text.lstrip()
+        self.said = bare.rstrip()[:LONGEST_REASON]
+        # An envelope may have taken some of it.
+        self.indent = len(prefix) - len(prefix.rstrip()) + len(text) - len(bare)
 
-    @property
-    def indent(self) -> int:
-        """An envelope may have taken some of it."""
-        return len(self.prefix) - len(self.prefix.rstrip()) + len(self.text) - len(self.text.lstrip())
+    def with_head(self, head: dict[str, Any]) -> "Line":
+        return Line(self.prefix, self.text, head, self.anchors)
 
 
 class Claim(Enum):
@@ -45,6 +44,10 @@ class Claim(Enum):
     """A frame or a line of source code, in which no shape is looked for."""
     RAISED = auto()
     """By its position the line names an exception."""
+
+
+# An enum's attribute is slow to read before Python 3.12.
+FOREIGN, PART, QUOTE, RAISED = Claim
 
 
 class Frames:
@@ -72,17 +75,17 @@ class Parser:
 
     def __init__(self, message: Message, frames: Frames) -> None:
         self.message, self._frames = message, frames
-        self._patience = self.PATIENCE
+        self._patience, self._number = self.PATIENCE, message.first
+        self.awake_until = message.last + WIDEST_GAP
+        """The last line that it waits for."""
 
-    def is_awake(self, number: int) -> bool:
-        return self._patience > 0 and number - self.message.last <= WIDEST_GAP
-
-    def offer(self, line: Line, text: str) -> Claim:
-        """`text` is the line's, stripped and no longer than a reason."""
+    def offer(self, line: Line, number: int) -> Claim:
         self._patience -= 1
-        claim = self._take(line, text)
-        if claim is not Claim.FOREIGN:
-            self.message.last, self._patience = line.number, self._new_patience()
+        self._number = number
+        if (claim := self._take(line, line.said)) is not FOREIGN:
+            self.message.last, self._patience, self.awake_until = number, self._new_patience(), number + WIDEST_GAP
+        elif self._patience <= 0:
+            self.awake_until = ASLEEP
         return claim
 
     def _new_patience(self) -> int:

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from acldiag.decode.messages.parser import MOST_FRAMES, Claim, Frames, Line, Parser
+from acldiag.decode.messages.parser import FOREIGN, MOST_FRAMES, PART, QUOTE, Claim, Frames, Line, Parser
 from acldiag.message import Message, Reason
 
 _PLACE = r"(?P<file>[^\s:]{1,400}):(?P<line>\d{1,9})"
@@ -52,13 +52,13 @@ class Stack(Parser):
     def _take(self, line: Line, text: str) -> Claim:
         frames = self.message.frames
         if self._patience < 0:
-            return Claim.FOREIGN
+            return FOREIGN
         if self._is_new:
             self._is_new = False
-            return Claim.PART
+            return PART
         if what := _WHAT.match(text):
-            self.message.reasons.append(Reason(line.number, what[1]))
-            return Claim.PART
+            self.message.reasons.append(Reason(self._number, what[1]))
+            return PART
         if thread := _THREAD.match(text):
             self._is_culprit = thread[1] != "Thread"
         elif (
@@ -71,10 +71,10 @@ class Stack(Parser):
             self._is_culprit &= not (text.startswith("#0 ") and len(frames) > 1)
             if self._is_culprit and len(frames) < MOST_FRAMES:
                 frames.insert(0, self._frames.at(*frame))
-            return Claim.PART if text.startswith("#") else Claim.QUOTE
+            return PART if text.startswith("#") else QUOTE
         elif not _FILLER.match(text):
-            return Claim.FOREIGN
-        return Claim.QUOTE
+            return FOREIGN
+        return QUOTE
 
 
 class Thread(Parser):
@@ -82,15 +82,15 @@ class Thread(Parser):
 
     def _take(self, line: Line, text: str) -> Claim:
         frames = self.message.frames
-        if line.number == self.message.first:
-            return Claim.PART
+        if self._number == self.message.first:
+            return PART
         if self._patience < 0 or _THREAD.match(text) or _SAMPLED_THREAD.match(text):
             self._patience = 0
-            return Claim.FOREIGN
+            return FOREIGN
         if found := _FRAMES[0].match(text) or _SAMPLED_FRAME.fullmatch(text):
             # The outermost tells the main thread from the others.
             del frames[: len(frames) >= MOST_FRAMES]
             function = found["function"].rpartition(".")[2]  # Newer py-spy puts the class before it.
             frames.insert(0, self._frames.at(found["file"], found["line"], function))
-            return Claim.QUOTE
-        return Claim.QUOTE if _SAMPLED_VALUE.match(text) and line.indent > 4 else Claim.FOREIGN
+            return QUOTE
+        return QUOTE if _SAMPLED_VALUE.match(text) and line.indent > 4 else FOREIGN

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from enum import IntEnum
-from functools import cached_property
 from posixpath import commonprefix, dirname
 from typing import NamedTuple
 
 from acldiag.decode.envelopes import Envelopes
 from acldiag.job.process import Process, is_device_side, may_be_one_host, number
 from acldiag.job.writers import site_of
+from acldiag.memo import once
 from acldiag.record import Record
 
 # A 910 server in SMP mode runs one system on four chips, and names it after the first or the last.
@@ -116,7 +116,7 @@ class Cards:
         first = master - master % CHIPS_OF_A_SYSTEM if (master + 1) % CHIPS_OF_A_SYSTEM == 0 else master
         return [] if local is None else [local if local >= CHIPS_OF_A_SYSTEM else first + local]
 
-    @cached_property
+    @once
     def _chips(self) -> dict[Hashable, set[int]]:
         """A system's folder holds one for each of its chips."""
         chips: dict[Hashable, set[int]] = defaultdict(set)

@@ -1,7 +1,6 @@
 """Finds a fault's dump and its kernel's .json among the inputs. They are often moved, and ranks write alike ones."""
 
 import re
-from functools import cached_property
 from itertools import takewhile
 
 from acldiag.decode.arguments import Argument
@@ -10,6 +9,7 @@ from acldiag.diagnose.kernel.fault import Fault
 from acldiag.findings.kernel_dumps import are_one_moment
 from acldiag.job.assembly import Job
 from acldiag.job.process import task_of
+from acldiag.memo import once
 from acldiag.record import Record
 
 _MIXED = re.compile(r"_mix_ai[cv]$")
@@ -20,11 +20,11 @@ class Files:
     def __init__(self, job: Job) -> None:
         self._job = job
 
-    @cached_property
+    @once
     def _dumps(self) -> list[Record]:
         return [record for record in self._job.records if "dumped_tensors" in record.fields]
 
-    @cached_property
+    @once
     def _declarations(self) -> dict[str, Record]:
         return {name: record for record in self._job.records for name in record.fields.get("declares", ())}
 

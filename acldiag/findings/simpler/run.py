@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -11,6 +10,7 @@ from acldiag.findings.simpler import PREFIX
 from acldiag.knowledge.codes import domain_of, value_of
 from acldiag.knowledge.signatures import fill
 from acldiag.knowledge.terms import HBG, TRB
+from acldiag.memo import once
 from acldiag.record import Record
 
 STALL = 100
@@ -28,7 +28,7 @@ class Run:
         self._all_own = records
         self.own = [record for record in records if _is_ours(record)]
 
-    @cached_property
+    @once
     def others(self) -> list[Record]:
         """On hardware the device log is another file, and the host's output often names no process."""
         ours = [records for shape, records in self.context.by_shape.items() if shape.startswith(PREFIX)]

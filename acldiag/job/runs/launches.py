@@ -8,7 +8,6 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cached_property
 from itertools import islice, pairwise
 
 from acldiag.findings.finding import Finding
@@ -17,6 +16,7 @@ from acldiag.job.runs.run import ANY_ZONE, RESTART_TAKES
 from acldiag.job.timeline import Timeline
 from acldiag.knowledge.stamps import with_year
 from acldiag.knowledge.terms import Strength
+from acldiag.memo import once
 from acldiag.record import NO_YEAR, Record
 from acldiag.scan.summary import LogSummary
 
@@ -36,7 +36,7 @@ class Launch:
     end: int
     """The line after its last."""
 
-    @cached_property
+    @once
     def deaths(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.is_death]
 
@@ -213,12 +213,12 @@ class _Gap:
             is_new = self._next_report - self._start > LONGEST_EPILOGUE and self._says(4 * START_UP_WORDINGS)
         return self._start if is_new else None
 
-    @cached_property
+    @once
     def _later(self) -> list[Finding]:
         """Up to the next report of a launcher's."""
         return self._log.between(self._start, self._next_report)
 
-    @cached_property
+    @once
     def _later_ranks(self) -> set[int | None]:
         return {each.record.rank for each in self._later if each.strength >= Strength.FALLOUT and not each.ending}
 
@@ -229,7 +229,7 @@ class _Gap:
         is_waiting = not any(each.has_own_reason for each in self._later)
         return bool(others and self._dead.ranks) and others.isdisjoint(self._dead.ranks) and is_waiting
 
-    @cached_property
+    @once
     def _work(self) -> list[Series]:
         if self._end - self._start < 2:
             return []
