@@ -4,6 +4,8 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Any
 
+from msgspec import to_builtins
+
 from acldiag.message import Frame
 from acldiag.record import Record, iso
 
@@ -153,8 +155,8 @@ class Incident:
     """More lines in its log could show that one did."""
 
     def to_json(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if name not in ("is_final", "may_clear")} | {
-            "where": asdict(self.where) | {"time": iso(self.where.time)},
+        return {name: value for name, value in to_builtins(self).items() if name not in ("is_final", "may_clear")} | {
+            "where": vars(self.where) | {"time": iso(self.where.time)},
             "evidence": [{"file": each.file, "line": each.line, "text": each.text} for each in self.evidence],
             "remedies": [remedy.to_json() for remedy in self.remedies],
         }
@@ -245,7 +247,7 @@ class Report:
             "codes": self.codes,
             "incidents": [incident.to_json() for incident in self.incidents],
             "notes": self.notes,
-            "processes": [asdict(process) for process in self.processes],
+            "processes": to_builtins(self.processes),
             "unmatched": [asdict(wording) for wording in self.unmatched],
             "differences": [asdict(each) for each in self.differences],
         }

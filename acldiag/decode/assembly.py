@@ -1,5 +1,6 @@
 """Makes a record of the fields that a line's path, envelopes and shapes gave."""
 
+from datetime import date, datetime
 from typing import Any
 
 from acldiag.record import Record
@@ -9,23 +10,25 @@ NO_ID = (0xFFFFFFFF, -1)
 HIGHEST_DEVICE = 1023
 _RANKS = ("prefix_rank", "rank", "path_rank")
 _LOCAL_RANKS = ("group_rank", "worker_rank")
+_IDS = frozenset((*_RANKS, "pid", "thread", "device", "user_device", "stream", "task"))
 
 
 def assemble(record: Record, fields: dict[str, Any]) -> Record:
     """Moves the well-known fields to the record's own attributes. `fields` is consumed."""
-    for name in (*_RANKS, "pid", "thread", "device", "user_device", "stream", "task"):
-        if name in fields and (fields[name] in NO_ID or type(fields[name]) is not int):
+    for name in _IDS.intersection(fields):
+        if fields[name] in NO_ID or type(fields[name]) is not int:
             del fields[name]
     fields.pop("quiet", None)
     _place(record, fields)
-    record.thread, record.stream, record.task = (fields.pop(name, None) for name in ("thread", "stream", "task"))
-    kernel = str(fields.pop("kernel", "")).rstrip(".")
+    pop = fields.pop
+    record.thread, record.stream, record.task = pop("thread", None), pop("stream", None), pop("task", None)
+    kernel = str(pop("kernel", "")).rstrip(".")
     record.kernel = kernel if kernel.lower() not in ("", "none", "operator", "not") else None
-    time, printed = fields.pop("time", None), fields.pop("printed", None)
-    record.stamp = next((stamp for stamp in (time, printed) if hasattr(stamp, "year")), None)
+    time, printed = pop("time", None), pop("printed", None)
+    record.stamp = time if isinstance(time, datetime) else printed if isinstance(printed, datetime) else None
     if printed and not time:
         fields.setdefault("clock", "print")
-    record.fields = {name: value.isoformat() if hasattr(value, "year") else value for name, value in fields.items()}
+    record.fields = {name: value.isoformat() if isinstance(value, date) else value for name, value in fields.items()}
     return record
 
 
@@ -45,17 +48,17 @@ def _place(record: Record, fields: dict[str, Any]) -> None:
     if record.pid and not own_pid:
         fields["pid_is_prefix"] = True
 
-    record.rank = next((fields[name] for name in _RANKS if name in fields), None)
+    record.rank = fields.get("prefix_rank", fields.get("rank", fields.get("path_rank")))
     if "path_rank" in fields and not fields.keys() & {"prefix_rank", "rank"}:
         fields["rank_is_path"] = True
-    if record.rank is None:
+    if record.rank is None and not fields.keys().isdisjoint(_LOCAL_RANKS):
         record.rank = next((fields[name] for name in _LOCAL_RANKS if isinstance(fields.get(name), int)), None)
         if record.rank is not None:
             fields["rank_is_local"] = True
     fields.pop("rank", None)
 
     # A device log's lines count devices within the device's own system; its folder has the host's number.
-    driver_device, user_device = (_device(fields.pop(name, None)) for name in ("device", "user_device"))
+    driver_device, user_device = _device(fields.pop("device", None)), _device(fields.pop("user_device", None))
     driver_device = fields.pop("path_device", driver_device)
     record.device = user_device if driver_device is None else driver_device
     if record.device is not None:

@@ -1,23 +1,22 @@
 """Picks the lines of a block that are worth decoding."""
 
-from collections.abc import Iterable, Iterator
-
 from acldiag.decode.lines import LineDecoder
 from acldiag.decode.rejoin import Paste
 from acldiag.decode.shapes import GLOG_ANCHORS
 from acldiag.decode.state import LogState
 from acldiag.sources.blocks import BLOCK_BYTES, LONGEST_PASTE, Block, count_lines
 
+NEWLINE = ord("\n")
 
-def candidates(decoder: LineDecoder, block: Block, log: LogState, *, is_whole_log: bool) -> Iterable[tuple[int, bytes]]:
+
+def candidates(decoder: LineDecoder, block: Block, log: LogState, *, is_whole_log: bool) -> list[tuple[int, bytes]]:
     """Each with its line number. Only a short log can be a paste, so only there are wrapped lines rejoined."""
     if decoder.chatter.is_block(block, log):
-        return iter(())
+        return []
     found = _anchored(decoder, block.data, block.first_line, log)
-    if not is_whole_log or block.size >= LONGEST_PASTE:
+    if not found or not is_whole_log or block.size >= LONGEST_PASTE:
         return found
-    indexes = [number - block.first_line for number, _ in found]
-    mended = Paste(decoder, block.data).mended(indexes) if indexes else ()
+    mended = Paste(decoder, block.data).mended([number - block.first_line for number, _ in found])
     return [(index + block.first_line, line) for index, line in mended]
 
 
@@ -30,15 +29,16 @@ def _offsets(decoder: LineDecoder, data: bytes) -> list[int]:
     return [*first, *decoder.shapes.prefilter.ends(data[:last]), last]
 
 
-def _anchored(decoder: LineDecoder, data: bytes, number: int, log: LogState) -> Iterator[tuple[int, bytes]]:
-    counted, end = 0, -1
+def _anchored(decoder: LineDecoder, data: bytes, number: int, log: LogState) -> list[tuple[int, bytes]]:
+    found, end, size = [], -1, len(data)
+    number -= 1
     for offset in _offsets(decoder, data):
         if offset <= end:
             continue
-        start = data.rfind(b"\n", 0, offset) + 1
-        number += 1 if start == end + 1 and end >= 0 else count_lines(data, counted, start)
-        counted, end = start, data.find(b"\n", offset)
-        if end < 0:
-            end = len(data)
+        start = data.rfind(NEWLINE, 0, offset) + 1
+        number += 1 if start == end + 1 else 1 + count_lines(data, end + 1, start)
+        if (end := data.find(NEWLINE, offset)) < 0:
+            end = size
         if not (log.is_plog and decoder.chatter.runs_on(data, start, end)):
-            yield number, data[start:end]
+            found.append((number, data[start:end]))
+    return found

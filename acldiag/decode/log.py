@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from acldiag.decode import tabular
 from acldiag.decode.candidates import candidates
@@ -18,42 +18,39 @@ if TYPE_CHECKING:
 Numbered = Iterable[tuple[int, bytes]]
 
 
-class Read(NamedTuple):
-    number: int
-    data: bytes
-    records: list[Record]
-    is_alone: bool
-    """No message was open, so the line would read the same anywhere."""
-    in_message: bool
+Read = tuple[int, bytes, list[Record], bool]
+"""A line's number, bytes and records; and whether no message was open, so that it would read the same anywhere."""
 
 
 def read_block(
     decoder: LineDecoder, block: Block, log: LogState, found: Numbered, sift: Callable[[Numbered], Numbered] = iter
 ) -> Iterator[Read]:
     """`found` are the block's candidates. `sift` may drop those of them that stand outside any message."""
+    first, any_awake = block.first_line, log.messages.any_awake
     lines: list[bytes] = []
-    # A paste's mended lines stand in for their first pieces.
-    mended = dict(found) if isinstance(found, list) else {}
-    done = block.first_line - 1
+    done = first - 1
 
     def rest_of_messages() -> Iterator[Read]:
         nonlocal done
-        while log.messages.any_awake(done + 1):
-            if not lines:
-                lines.extend(block.lines_of_text())
-            if done + 1 - block.first_line >= len(lines):
-                return
+        if not lines:
+            lines.extend(block.lines_of_text())
+            # A paste's mended lines stand in for their first pieces.
+            for number, mended in found if isinstance(found, list) else ():
+                lines[number - first : number - first + 1] = [mended]
+        while done + 1 - first < len(lines) and any_awake(done + 1):
             done += 1
-            data = mended.get(done) or lines[done - block.first_line]
-            yield Read(done, data, decoder.line(decode_line(data), done, log), False, log.in_message)
-            if log.unparsed and done - block.first_line > WIDEST_GAP:
+            data = lines[done - first]
+            yield done, data, decoder.line(data.decode(errors="replace"), done, log), False
+            if log.unparsed and done - first > WIDEST_GAP:
                 log.messages.drop(log.unparsed)
 
-    yield from rest_of_messages()
+    if any_awake(first):
+        yield from rest_of_messages()
     for number, data in sift(each for each in found if each[0] > done):
         done = number
-        yield Read(number, data, decoder.line(decode_line(data), number, log), not log.in_message, log.in_message)
-        yield from rest_of_messages()
+        yield done, data, decoder.line(decode_line(data), done, log), not log.in_message
+        if any_awake(done + 1):
+            yield from rest_of_messages()
 
 
 def records_of(
@@ -83,8 +80,8 @@ def _records(decoder: LineDecoder, block: Block, log: LogState, found: Numbered,
             else:
                 yield number, data
 
-    for read in read_block(decoder, block, log, found, uncopied):
-        if read.is_alone and len(read.records) == 1 and not log.parts.steps:
-            stencils.learn(read.data, read.records[0])
-        records += read.records
+    for _, data, of_line, is_alone in read_block(decoder, block, log, found, uncopied):
+        if is_alone and len(of_line) == 1 and not log.parts.steps:
+            stencils.learn(data, of_line[0])
+        records += of_line
     return records

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
 from typing import Any
 
 from acldiag.decode.envelopes import json_object, wrapped_message
@@ -40,8 +39,7 @@ class Paste:
     def __init__(self, decoder: LineDecoder, data: bytes) -> None:
         self._decoder, self._raw = decoder, data.split(b"\n")
         self._shortest = _shortest_wrapped(self._raw)
-        self._whole = cache(self._unwrap)
-        self._inner = cache(self._without_transport)
+        self._inners: dict[int, str] = {}
         self._tries = 0
 
     def mended(self, candidates: list[int]) -> Iterator[tuple[int, bytes]]:
@@ -58,14 +56,17 @@ class Paste:
             elif index in wanted:
                 yield index, self._raw[index]
 
-    def _unwrap(self, index: int) -> str:
+    def _whole(self, index: int) -> str:
         text = decode_line(self._raw[index])
         value = json_object(text)
         return ((value and wrapped_message(value)) or text).rstrip("\r\n")
 
-    def _without_transport(self, index: int) -> str:
-        text = self._whole(index)
-        return text[self._decoder.envelopes.peel(text, transport_only=True).start :]
+    def _inner(self, index: int) -> str:
+        """Without what a collector put before it."""
+        if index not in self._inners:
+            text = self._whole(index)
+            self._inners[index] = text[self._decoder.envelopes.peel(text, transport_only=True).start :]
+        return self._inners[index]
 
     def _step(self, index: int, direction: int) -> int | None:
         """The next line that way; some pastes put an empty line after each."""
@@ -106,13 +107,11 @@ class Paste:
             self._may_be_wrapped(index, following) or _ENDS_OPEN.search(self._raw[index], len(self._raw[index]) - 20)
         ):
             return None
-        if self._is_whole_record(following):
-            return None
-        has_head = self._decoder.envelopes.peel(self._whole(index)).fields.get("head") == "cann"
         pieces, hard = [index], False
         while len(pieces) < MOST_PIECES and following is not None and not self._is_whole_record(following):
             style = self._wrap_style(pieces[-1], following)
-            if style is None and not (has_head and self._inner(pieces[-1]).rstrip().endswith((",", ":", "="))):
+            is_open = self._inner(pieces[-1]).rstrip().endswith((",", ":", "="))
+            if style is None and not (is_open and self._is_canns(index)):
                 break
             hard |= style == "hard"
             pieces.append(following)
@@ -127,12 +126,14 @@ class Paste:
         loses_codes = {fact for fact in apart if fact[0] == "code"} - facts and len(facts) <= len(apart)
         return (index, pieces[-1], best) if facts - apart and not loses_codes else None
 
+    def _is_canns(self, index: int) -> bool:
+        return self._decoder.envelopes.peel(self._whole(index)).fields.get("head") == "cann"
+
     def _may_be_wrapped(self, index: int, following: int) -> bool:
         """By lengths alone, which spares a log that is no paste all the peeling: few lines around are much longer."""
-        around = [len(line) for line in self._raw[max(0, index - NEIGHBOURS) : index + NEIGHBOURS + 1]]
+        around = sorted(map(len, self._raw[max(0, index - NEIGHBOURS) : index + NEIGHBOURS + 1]))
         words = self._raw[following].split(None, MOST_PREFIX_WORDS)[:MOST_PREFIX_WORDS]
-        reach = len(self._raw[index]) + max(map(len, words)) + SLACK
-        return sum(length > reach for length in around) <= len(around) // 8
+        return around[-1 - len(around) // 8] <= len(self._raw[index]) + max(map(len, words)) + SLACK
 
     def _is_whole_record(self, index: int) -> bool:
         if self._raw[index].startswith((b"[ERROR] ", b"[INFO] ")):

@@ -3,7 +3,7 @@
 import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any, TypeVar
 
@@ -58,7 +58,7 @@ class Wording:
         values = {"frame": frame or "the place that raised it", "own_frame": frame, "has_frame": bool(frame)}
         found = self._clashes if event.lead.kind in CLASH_KINDS else []
         values["clash"] = found[0].remedy if found else ""
-        lead = refilled(event.lead, self._knowledge, asdict(where) | values, self._facts)
+        lead = refilled(event.lead, self._knowledge, vars(where) | values, self._facts)
         same = [*event.same, *(each for other in cause.alike[:3] for each in (other.lead, *other.same))]
         telling = sorted(filter(is_primary, same), key=lambda finding: -finding.strength)
         distinct = {each.record.shape: each.record for each in telling[::-1] if each.record.shape != lead.record.shape}
@@ -108,7 +108,7 @@ class Wording:
         if event.process.is_system and isinstance(cause.blamed, Process):
             views.append(where_of_process(cause.blamed))
         for view in views:
-            known = {name: value for name, value in asdict(where).items() if value is not None}
+            known = {name: value for name, value in vars(where).items() if value is not None}
             where = replace(view, **known | event.lead.place)
         return where, locators
 

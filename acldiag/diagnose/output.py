@@ -12,6 +12,7 @@ from acldiag.knowledge import Knowledge
 from acldiag.knowledge.stamps import with_year
 from acldiag.memo import once
 from acldiag.record import Record
+from acldiag.scan.output import tallies_in
 from acldiag.scan.stamped import time_of
 from acldiag.scan.summary import LogSummary
 
@@ -63,7 +64,7 @@ class Output:
         # A log that makes no process is this run's, unless another's is known by it.
         files = {file for process in self._run for file in process.files}
         logs = (log for log in self._logs if log.passages and (log.name in files or not log.folds))
-        return [Progress((each for passage in log.passages for each in passage.items()), reader) for log in logs]
+        return [Progress(tallies_in(log.passages), reader) for log in logs]
 
     @once
     def _steps(self) -> list[Series]:

@@ -52,7 +52,7 @@ def _is_vague(record: Record, knowledge: Knowledge) -> bool:
     return record.fields.get("head") == "cann" and Strength.HARMLESS < max(strengths, default=0) < Strength.CAUSE
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def _reading(
     text: str, places: str, head: str | None, codes: tuple[str, ...], is_vague: bool, knowledge: Knowledge
 ) -> Reading | None:

@@ -6,12 +6,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import islice
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from acldiag.decode.envelopes import Envelopes, json_object, undecorated, wrapped_lines
 from acldiag.decode.lines import LineDecoder
 from acldiag.knowledge.grammar import Grammar
-from acldiag.memo import once
+from acldiag.memo import Memo, once
 from acldiag.scan.output import Key, Tally
 from acldiag.sources.blocks import decode_line
 
@@ -21,11 +22,13 @@ WORK_STEPS = 17
 RESUMED_STEPS = 8
 # Where several ranks print them, each must print this many: all may print one or two more as they go down.
 RANKS_STEPS = 5
+FEWEST_STEPS = 3
 # Python flushes up to this much of its stdout after a traceback.
 BUFFERED_BYTES = 8192
-_ONES = str.maketrans("23456789", "1" * 8)
-_CLOCKS = re.compile(r"\d{4}[-/]\d\d[-/]\d\dT?|\d+:\d\d(?::\d\d(?:[.,]\d+)?)?")
-_NUMBER = re.compile(r"\d{1,18}(?:\.\d{1,18})?(?:[eE][-+]?\d{1,3})?")
+_ONES = bytes.maketrans(b"23456789", b"1" * 8)
+# A pattern that begins with one plain character is searched for much faster.
+_CLOCKS = re.compile(r"\d(?:\d{3}[-/]\d\d[-/]\d\dT?|\d*:\d\d(?::\d\d(?:[.,]\d+)?)?)")
+_NUMBER = re.compile(r"\d\d{0,17}(?:\.\d{1,18})?(?:[eE][-+]?\d{1,3})?")
 _NAMED_STEP = re.compile(r"(?i)(?<![a-z])(?:global_)?(?:step|iter(?:ation)?|batch)s?\W{0,12}(\d{1,12})(?![\d.])")
 _SPEAKS_AS = re.compile(r"(?i)\[rank ?\d+\]|\bprocess rank:? \d")
 _OF_TRAINING = re.compile(r"(?i)loss|(?<![a-z])(?:epoch|step|it|iter|iteration|batch|episode)s?(?![a-z])|损失|[步轮]")
@@ -47,8 +50,11 @@ class Said(NamedTuple):
 class Reader:
     def __init__(self, grammar: Grammar, envelopes: Envelopes) -> None:
         self._asides, self._envelopes = list(grammar.asides.values()), envelopes
-        self.read = lru_cache(maxsize=8192)(self._read)
-        self._is_aside = lru_cache(maxsize=8192)(lambda text: any(rule.matches(text) for rule in self._asides))
+        self.read, self._is_aside = Memo(self._read, 6).__getitem__, Memo(self._has_rule, 4)
+
+    def _has_rule(self, wording: bytes) -> bool:
+        text = wording.decode()
+        return any(rule.matches(text) for rule in self._asides)
 
     def _read(self, line: bytes) -> Said:
         text = decode_line(line)
@@ -59,7 +65,7 @@ class Reader:
         text = text[start:].strip()
         is_warning = str(head.get("level")).lower() in ("w", "warn", "warning") or "Warning: " in text
         is_aside = is_warning or head.get("head") == "cann" or not text
-        return Said(head, text, is_aside or self._is_aside(text.translate(_ONES)), is_warning)
+        return Said(head, text, is_aside or self._is_aside[text.encode(errors="replace").translate(_ONES)], is_warning)
 
 
 @lru_cache(maxsize=4)
@@ -70,18 +76,10 @@ def reader_for(decoder: LineDecoder) -> Reader:
 class Series:
     """One writer's lines of one wording."""
 
-    def __init__(self, key: Key, reader: Reader) -> None:
+    def __init__(self, key: Key, first: Tally, reader: Reader) -> None:
         (self._name, self.wording), self._reader = key, reader
-        self.tallies: list[Tally] = []
-        self.count = 0
-
-    @property
-    def first_line(self) -> int:
-        return self.tallies[0].first_line
-
-    @property
-    def last_line(self) -> int:
-        return self.tallies[-1].last_line
+        self.tallies, self.count, self.is_named = [first], first.count, bool(self._name)
+        self.first_line, self.last_line = first.first_line, first.last_line
 
     @property
     def said(self) -> Said:
@@ -105,7 +103,7 @@ class Series:
 
     @property
     def is_work(self) -> bool:
-        return self.count >= 3 and self.moves_on
+        return self.count >= FEWEST_STEPS and self.moves_on
 
     @once
     def moves_on(self) -> bool:
@@ -162,7 +160,7 @@ class Series:
         return int(total)
 
     def _numbers(self, line: bytes) -> list[float]:
-        return [float(number) for number in _NUMBER.findall(_CLOCKS.sub("", self._reader.read(line).text))]
+        return list(map(float, _NUMBER.findall(_CLOCKS.sub("", self._reader.read(line).text))))
 
 
 class Progress:
@@ -170,12 +168,26 @@ class Progress:
 
     def __init__(self, tallies: Iterable[tuple[Key, Tally]], reader: Reader) -> None:
         self.reader, self._tallies = reader, sorted(tallies, key=lambda each: each[1].first_line)
-        self.series: dict[Key, Series] = {}
-        for key, tally in self._tallies:
-            series = self.series.get(key) or self.series.setdefault(key, Series(key, reader))
-            series.tallies.append(tally)
-            series.count += tally.count
         self._starts = [tally.first_line for _, tally in self._tallies]
+
+    @once
+    def series(self) -> dict[Key, Series]:
+        """Without the lines that are said once and name no writer. Those are the most, and show no work."""
+        found: dict[Key, Series] = {}
+        repeated = {key for key, count in Counter(map(itemgetter(0), self._tallies)).items() if count > 1}
+        for key, tally in self._tallies:
+            if series := found.get(key):
+                series.tallies.append(tally)
+                series.count, series.last_line = series.count + tally.count, tally.last_line
+            elif key[0] or tally.count > 1 or key in repeated:
+                found[key] = Series(key, tally, self.reader)
+        return found
+
+    def all_series(self) -> dict[Key, Series]:
+        return {key: self._series_of(key, tally) for key, tally in self._tallies}
+
+    def _series_of(self, key: Key, tally: Tally) -> Series:
+        return self.series.get(key) or Series(key, tally, self.reader)
 
     def within(self, start: int, end: int) -> "Progress":
         return Progress(self._tallies[bisect_right(self._starts, start) : bisect_right(self._starts, end)], self.reader)
@@ -225,9 +237,9 @@ class Progress:
 
     def last_said(self, before: int, rank: int | None) -> tuple[int, Said] | None:
         """The line just before another, unless it is a step or plainly another rank's."""
-        tallies = ((tally, self.series[key]) for key, tally in self._tallies if tally.last_line < before)
-        for tally, series in sorted(tallies, key=lambda each: -each[0].last_line)[:WORK_STEPS]:
-            said = self.reader.read(tally.last)
+        earlier = (each for each in self._tallies if each[1].last_line < before)
+        for key, tally in sorted(earlier, key=lambda each: -each[1].last_line)[:WORK_STEPS]:
+            said, series = self.reader.read(tally.last), self._series_of(key, tally)
             if not said.is_aside and not series.is_work and (rank is None or series.rank in (None, rank)):
                 return tally.last_line, said
         return None

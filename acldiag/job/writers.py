@@ -10,7 +10,7 @@ from typing import Any
 
 from acldiag.decode.assembly import assemble
 from acldiag.job.process import Process, number
-from acldiag.job.progress import RESUMED_STEPS, Series
+from acldiag.job.progress import FEWEST_STEPS, RESUMED_STEPS, Series
 from acldiag.job.runs.launches import Launch
 from acldiag.knowledge.grammar import Grammar
 from acldiag.record import Record
@@ -236,7 +236,8 @@ def _with_edges(log: LogSummary, processes: list[Process], grammar: Grammar) -> 
 def _with_steps(launch: Launch, processes: list[Process], grammar: Grammar, path: dict[str, Any]) -> list[Process]:
     """A rank that only prints ordinary lines is a process too."""
     last: dict[int | None, Series] = {}
-    ordered = sorted(launch.progress.series.values(), key=lambda each: (each.count >= RESUMED_STEPS, each.last_line))
+    telling = (each for each in launch.progress.series.values() if each.is_named or each.count >= FEWEST_STEPS)
+    ordered = sorted(telling, key=lambda each: (each.count >= RESUMED_STEPS, each.last_line))
     for series in reversed(ordered):
         if (series.rank not in last or not last[series.rank].is_work) and (series.rank is not None or series.is_work):
             last[series.rank] = series

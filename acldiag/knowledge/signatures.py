@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any, Literal
 
 from msgspec import field
@@ -12,6 +13,7 @@ from acldiag.knowledge.terms import ROLES, Action, Confidence, Kind, Role, Stren
 from acldiag.wording import binary_size
 
 _PLACEHOLDER = re.compile(r"\{(\w+)(?::(size|hex|cuda|nccl|at))?\}")
+_pieces = lru_cache(maxsize=4096)(_PLACEHOLDER.split)
 _GUARD = re.compile(r"\{(\w+):(if|unless)\}")
 
 
@@ -112,9 +114,14 @@ def holds(when: Condition, fields: Mapping[str, Any]) -> bool:
 
 def fill(text: str, values: Mapping[str, Any]) -> str | None:
     """The text with its {placeholders} filled, or None if a value is missing."""
-    if any(values.get(name) in (None, "") and style != "at" for name, style in _PLACEHOLDER.findall(text)):
-        return None
-    return _PLACEHOLDER.sub(lambda found: _spelled(values.get(found[1]), found[2]), text)
+    if "{" not in text:
+        return text
+    filled, *rest = _pieces(text)
+    for name, style, after in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+        if (value := values.get(name)) in (None, "") and style != "at":
+            return None
+        filled += _spelled(value, style) + after
+    return filled
 
 
 def fitting(texts: Iterable[str], values: Mapping[str, Any]) -> list[str]:

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from itertools import chain, compress, islice
 from operator import not_
 from typing import Any
@@ -47,8 +48,10 @@ class LogReducer:
         """It adds to `earlier`, if that is given."""
         self._decoder, self._window = decoder, window
         self._log = decoder.start(name, warn)
-        self._repeats = Repeats(self._log.parts, self._numerals, self._settle)
-        self._rewordings = Rewordings(decoder, self._log.parts, self._numerals, self._settle)
+        # Methods would make a cycle, which keeps each log's summary until the next collection.
+        numerals, settle = partial(_numerals, decoder, window), partial(_settle, decoder, name)
+        self._repeats = Repeats(self._log.parts, numerals, settle)
+        self._rewordings = Rewordings(decoder, self._log.parts, numerals, settle)
         self._decoded = self._silenced = 0
         self._stamped = StampedLines(decoder.envelopes, self._log)
         self._latest_stamp: datetime | None = None
@@ -104,25 +107,26 @@ class LogReducer:
         errors: list[int] = []
         cuts: set[int] = set()
         lines, passed = self._lines_if_timed(block), 0
-        for read in self._read(block, errors, is_whole_log):
-            if read.in_message and not read.records:
-                errors.append(read.number)
-                cuts.add(read.number)
+        log = self._log
+        for number, data, records, is_alone in self._read(block, errors, is_whole_log):
+            if log.in_message and not records:
+                errors.append(number)
+                cuts.add(number)
                 continue
-            if lines and read.records:
-                if not time_of(read.records[0]):
-                    self._find_time(read.records[0], lines, passed, block.first_line)
-                passed = read.number - block.first_line + 1
-            is_error = read.in_message or any(map(self._is_no_output, read.records))
-            folds = tuple(map(self._add, read.records))
+            if lines and records:
+                if not time_of(records[0]):
+                    self._find_time(records[0], lines, passed, block.first_line)
+                passed = number - block.first_line + 1
+            is_error = log.in_message or any(map(self._is_no_output, records))
+            folds = tuple(map(self._add, records))
             if is_error:
-                errors.append(read.number)
+                errors.append(number)
                 # What follows a mere repeat is not sampled anew.
-                if read.in_message or any(fold.latest is None for fold in folds):
-                    cuts.add(read.number)
-            if read.is_alone and (times := self._deciding_times(read.records)) is not None:
-                weighed, log = tuple(map(str, self._log.weighed + times)), self._log
-                self._learn(read.data, Outcome(folds, weighed, log.tested, log.parts.steps, is_error))
+                if log.in_message or any(fold.latest is None for fold in folds):
+                    cuts.add(number)
+            if is_alone and (times := self._deciding_times(records)) is not None:
+                weighed = tuple(map(str, log.weighed + times))
+                self._learn(data, Outcome(folds, weighed, log.tested, log.parts.steps, is_error))
         self._pass_time(lines[passed:])
         if self._output:
             self._output.take(block, errors, cuts)
@@ -160,11 +164,12 @@ class LogReducer:
 
         # In a storm, finding the candidates costs more than looking every line up.
         if is_storm:
-            lines = block.data.split(b"\n")
+            lines, silent = block.lines_of_text(), self._repeats.silent
             found: Numbered = enumerate(lines, block.first_line)
-            if silent := self._repeats.silent:
+            if silent:
                 is_silent = list(map(silent.__contains__, lines))
-                found, self._silenced = compress(found, map(not_, is_silent)), sum(is_silent)
+                self._silenced = is_silent.count(True)
+                found = compress(found, map(not_, is_silent)) if self._silenced < len(lines) else ()
         else:
             found = candidates(self._decoder, block, self._log, is_whole_log=is_whole_log)
         return read_block(self._decoder, block, self._log, found, uncounted)
@@ -175,13 +180,6 @@ class LogReducer:
         # A pattern to ignore may spell out any word.
         if self._decoded > FEW_LINES and not self._window.ignores:
             self._rewordings.learn(line, outcome)
-
-    def _numerals(self, line: bytes) -> set[int]:
-        """No shape sees the line's prefixes, so a stamp's microseconds cannot be a code."""
-        if any(re.search(r"\d", pattern.pattern) for pattern in self._window.ignores):
-            return set(range(len(line)))  # The pattern may spell out any of them.
-        start = self._decoder.envelopes.peel(decode_line(line)).start
-        return {place for place in self._decoder.numerals.places(line) if place >= start}
 
     def _find_time(self, record: Record, lines: list[bytes], passed: int, first_line: int) -> None:
         """A line with no time goes with the last that had one, unless that is far off and the next is near."""
@@ -253,13 +251,22 @@ class LogReducer:
         ending = record.signature and self._decoder.knowledge.signatures[record.signature].ending
         return bool(ending) or self._is_error(record)
 
-    def _settle(self, folds: tuple[Fold, ...], hits: int, number: int, latest: bytes) -> None:
-        records = self._decoder.line(decode_line(latest), number, self._decoder.start(self._log.name))
-        for fold in folds:
-            fold.count += hits
-        for each, record in zip(folds, records, strict=False):
-            record.fields |= {"ignored": True} if "ignored" in each.records[0].fields else {}
-            if record.signature != each.records[0].signature:
-                # Read out of its place, a part of a multi-line record lacks the fields of the earlier parts.
-                record = replace(each.records[0], line=number, text=record.text, stamp=record.stamp, count=1)
-            each.add(record)
+
+def _numerals(decoder: LineDecoder, window: Window, line: bytes) -> set[int]:
+    """No shape sees the line's prefixes, so a stamp's microseconds cannot be a code."""
+    if any(re.search(r"\d", pattern.pattern) for pattern in window.ignores):
+        return set(range(len(line)))  # The pattern may spell out any of them.
+    start = decoder.envelopes.peel(decode_line(line)).start
+    return {place for place in decoder.numerals.places(line) if place >= start}
+
+
+def _settle(decoder: LineDecoder, name: str, folds: tuple[Fold, ...], hits: int, number: int, latest: bytes) -> None:
+    records = decoder.line(decode_line(latest), number, decoder.start(name)) if folds else []
+    for fold in folds:
+        fold.count += hits
+    for each, record in zip(folds, records, strict=False):
+        record.fields |= {"ignored": True} if "ignored" in each.records[0].fields else {}
+        if record.signature != each.records[0].signature:
+            # Read out of its place, a part of a multi-line record lacks the fields of the earlier parts.
+            record = replace(each.records[0], line=number, text=record.text, stamp=record.stamp, count=1)
+        each.add(record)

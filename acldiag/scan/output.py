@@ -7,7 +7,7 @@ import re
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, repeat
+from itertools import chain, pairwise, repeat
 
 from acldiag.sources.blocks import Block
 
@@ -40,6 +40,10 @@ class Tally:
 
 Passage = dict[Key, Tally]
 """The ordinary lines between two errors, by their writer's name and their wording."""
+
+
+def tallies_in(passages: list[Passage]) -> Iterable[tuple[Key, Tally]]:
+    return chain.from_iterable(map(dict.items, passages))
 
 
 def merge_smallest(passages: list[Passage]) -> None:

@@ -8,11 +8,14 @@ from typing import NamedTuple
 
 from acldiag.job.writers import site_of
 from acldiag.knowledge.openings import compiled, openings
+from acldiag.memo import zeroed
 from acldiag.scan.survey import ADDRESS, may_be_host
 from acldiag.sweep.names import stem_of
 
 FEWEST_NAMES, FEWEST_WORDS = 3, 6
 _NAME = re.compile(rf"(?<![^\W_])(?:{ADDRESS}(?!\d)|[a-z][a-z\d-]*(?:\.[a-z][a-z\d-]*)*)", re.IGNORECASE | re.ASCII)
+# To look for more would take longer than to go through a text's words.
+FEW_SHAPES = 100
 _NOUGHTS = str.maketrans("123456789", "000000000")
 _NUMBER = re.compile(r"\d+")
 
@@ -57,6 +60,9 @@ class Known:
         return next((run for run in runs if run and run in self), None)
 
     def named_in(self, text: str) -> set[str]:
+        wording = zeroed(text).decode()
+        if len(self._shapes) <= FEW_SHAPES and not any(map(wording.__contains__, self._shapes)):
+            return set()
         lines = (line for line in text.splitlines() if "exclu" not in line.lower())
         words = (word for line in lines for word in line.split() if "/" not in word)
         return {name for word in words for name in _NAME.findall(word) if name in self}

@@ -102,7 +102,7 @@ class Steps:
             return before
         progress = Progress((each for passage in log.passages for each in passage.items()), self._reader)
         positions = {}
-        for key, series in progress.series.items():
+        for key, series in progress.all_series().items():
             # The tallies go on changing.
             series.tallies = [replace(tally) for tally in series.tallies]
             if not series.said.is_aside:

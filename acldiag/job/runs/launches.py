@@ -18,6 +18,7 @@ from acldiag.knowledge.stamps import with_year
 from acldiag.knowledge.terms import Strength
 from acldiag.memo import once
 from acldiag.record import NO_YEAR, Record
+from acldiag.scan.output import tallies_in
 from acldiag.scan.summary import LogSummary
 
 OPENING_WORDINGS = 12
@@ -55,7 +56,7 @@ def launches_of(
     def launch(log: LogSummary, records: list[Record], progress: Progress, end: int) -> Launch:
         return Launch(log, records, [findings[each] for each in records if each in findings], progress, end)
 
-    progress = Progress((each for passage in log.passages for each in passage.items()), reader)
+    progress = Progress(tallies_in(log.passages), reader)
     whole = launch(log, records, progress, log.lines + 2)
     _mark_caught_at_the_top(whole)
     if not (cuts := list(_cuts(whole, timeline))):
