@@ -1,5 +1,6 @@
 """How kinds refine one another, and which follow from which."""
 
+from functools import cache
 from typing import Literal, get_args
 
 from msgspec import field
@@ -40,6 +41,7 @@ class Kinds:
             self.meaning[entry.id] = kind.means or entry.id
             self._parent[entry.id] = kind.refines
         self._relations = [entry.load(Relation) for entry in files.entries("fallout", "tables/kinds.toml")]
+        self.relation = cache(self._relation)
 
     def lineage(self, kind: str) -> list[str]:
         """The kind and each vaguer kind that it refines."""
@@ -52,7 +54,7 @@ class Kinds:
             return first == second
         return first in self.lineage(second) or second in self.lineage(first)
 
-    def relation(self, effect: str, cause: str, scope: str) -> Relation | None:
+    def _relation(self, effect: str, cause: str, scope: str) -> Relation | None:
         """The reason why `effect` follows from `cause`, for two events that share `scope` and nothing narrower."""
         causes = self.lineage(cause)[:-1] or [cause]
         for relation in self._relations:

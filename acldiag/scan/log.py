@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from itertools import chain, compress, islice
+from itertools import chain, compress, count, islice
 from operator import not_
 from typing import Any
 
@@ -147,7 +147,7 @@ class LogReducer:
 
     def _too_frequent(self) -> set[Structure]:
         begun = self._log.messages.begun.items()
-        return {each for each, count in begun if count > (MOST_STACKS if each == "stack" else MOST_MESSAGES)}
+        return {each for each, times in begun if times > (MOST_STACKS if each == "stack" else MOST_MESSAGES)}
 
     def _read(self, block: Block, errors: list[int], is_whole_log: bool) -> Iterator[Read]:
         counted, self._silenced = self._repeats.counted + self._rewordings.counted + self._silenced, 0
@@ -164,12 +164,11 @@ class LogReducer:
 
         # In a storm, finding the candidates costs more than looking every line up.
         if is_storm:
-            lines, silent = block.lines_of_text(), self._repeats.silent
-            found: Numbered = enumerate(lines, block.first_line)
+            lines, silent, first = block.lines_of_text(), self._repeats.silent, block.first_line
+            found: Numbered = enumerate(lines, first)
             if silent:
-                is_silent = list(map(silent.__contains__, lines))
-                self._silenced = is_silent.count(True)
-                found = compress(found, map(not_, is_silent)) if self._silenced < len(lines) else ()
+                rest = list(compress(count(), map(not_, map(silent.__contains__, lines))))
+                found, self._silenced = ((first + index, lines[index]) for index in rest), len(lines) - len(rest)
         else:
             found = candidates(self._decoder, block, self._log, is_whole_log=is_whole_log)
         return read_block(self._decoder, block, self._log, found, uncounted)

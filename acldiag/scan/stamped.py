@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import datetime
+from io import BytesIO
 from itertools import count, islice
 
 from acldiag.decode.assembly import assemble
@@ -27,7 +28,7 @@ class StampedLines:
         self._envelopes, self._log = envelopes, log
 
     def first(self, block: Block) -> Record | None:
-        return self._edge(enumerate(block.data[:EDGE_BYTES].split(b"\n"), block.first_line))
+        return self._edge(enumerate(BytesIO(block.data[:EDGE_BYTES]), block.first_line))
 
     def last(self, block: Block) -> Record | None:
         lines = reversed(block.data[-EDGE_BYTES:].split(b"\n"))
