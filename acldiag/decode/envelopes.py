@@ -121,7 +121,7 @@ class Envelopes:
                     start = _note(trailer, start + len(ahead) - len(rest), fields)
             if envelope.last:
                 break
-        return _Layout(start, names, fields, [mark.start() for mark in _HEX_MARK.finditer(text, 0, start)])
+        return _Layout(start, names, fields, [mark.start() for mark in _HEX_MARK.finditer(text)])
 
     def _outermost(self, text: str, locate: _Locate) -> tuple[Envelope | None, Located]:
         """The longest match. A collector's wins, so that wrapping a line cannot change how it reads."""

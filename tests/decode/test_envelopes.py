@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from acldiag.decode import decoder_for
+from acldiag.decode.envelopes import Envelopes
 from acldiag.knowledge import load
 from tests.decode.examples import LINES
 
@@ -102,3 +103,24 @@ def test_an_uninitialised_device_is_dropped():
         "node-a:4410:4411 [32523] init.cc:9 NCCL WARN Cuda failure 'CUDA driver version is insufficient for CUDA runtime version'"
     )
     assert (record.pid, record.device) == (4410, None)
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        [("[rank0x1f]: a", {"prefix_rank": 31}), ("[rank5x1f]: a", {})],
+        [(f"{UTC} 01O a", {"message": "a"}), (f"{UTC} 77O a", {"message": "77O a"})],
+        [
+            ("E0000 00:00:17.5 9 a.cc:3] a", {"level": "E", "message": "a"}),
+            ("E0412 14:02:11.5 9 a.cc:3] a", {"thread": 9}),
+        ],
+        [("[rank3]: a", {"prefix_rank": 3}), ("[rank4]: a", {"prefix_rank": 4})],
+    ],
+)
+def test_a_line_is_not_peeled_like_an_earlier_one_with_other_digits(pair):
+    for order in (pair, pair[::-1]):
+        envelopes = Envelopes(load().grammar)
+        for line, expected in order:
+            start, fields, _ = envelopes.peel(line)
+            assert bool(start) == bool(expected)
+            assert expected.items() <= (fields | {"message": line[start:].strip()}).items()

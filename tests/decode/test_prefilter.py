@@ -72,3 +72,8 @@ def test_they_find_the_same_lines_and_anchors(anchors, data):
 def test_without_hyperscan_the_portable_one_serves(monkeypatch):
     monkeypatch.setitem(sys.modules, "hyperscan", None)
     assert isinstance(prefilter_for(["some"]), PortablePrefilter)
+
+
+@needs_hyperscan
+def test_the_padding_is_no_anchor():
+    assert HyperscanPrefilter(["some"]).present(b"\x01\xfe some") == {0}
