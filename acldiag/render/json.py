@@ -1,5 +1,6 @@
 """The report for programs. acldiag/report.schema.json describes it."""
 
+import io
 import json
 
 from acldiag.fleet_report import Fleet
@@ -7,4 +8,7 @@ from acldiag.report import Report
 
 
 def render(report: Report | Fleet) -> str:
-    return json.dumps(report.to_json(), indent=2) + "\n"
+    """`json.dumps` would hold each token as an object of its own, which more than doubles the memory."""
+    text = io.StringIO()
+    json.dump(report.to_json(), text, indent=2)
+    return text.getvalue() + "\n"
