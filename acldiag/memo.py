@@ -8,12 +8,12 @@ ENTRY_COST = 250
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
-_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+ZEROED = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 def zeroed(text: str) -> bytes:
     """The same for texts that differ only in their digits. It is several times quicker than `str.translate`."""
-    return text.encode(errors="replace").translate(_ZEROS)
+    return text.encode(errors="replace").translate(ZEROED)
 
 
 class Memo(dict[K, V]):

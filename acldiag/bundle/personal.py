@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from acldiag.knowledge.privacy import ZEROED, word_set
+from acldiag.knowledge.privacy import word_set
+from acldiag.memo import ZEROED
 from acldiag.privacy.finder import Find, Judge, groups
 from acldiag.privacy.looks import is_hex, words_of
 from acldiag.privacy.secrets import SECRET, SETTING

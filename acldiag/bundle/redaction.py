@@ -10,7 +10,8 @@ from acldiag.bundle.personal import ADDRESS, DOMAIN, FOLDER, HOST, NAMES, TEXT, 
 from acldiag.bundle.pseudonyms import Pseudonyms, Replacement
 from acldiag.decode.prefilter import prefilter_for
 from acldiag.knowledge import Knowledge
-from acldiag.knowledge.privacy import PERSONAL, SECRETS, ZEROED, forms, word_set
+from acldiag.knowledge.privacy import PERSONAL, SECRETS, forms, word_set
+from acldiag.memo import ZEROED
 from acldiag.privacy import MASK, secrets
 from acldiag.privacy.finder import Batch, Find, Finder, Lines, occurrences, replaced
 from acldiag.privacy.secrets import SECRET, SETTING

@@ -8,9 +8,8 @@ from acldiag.record import Record
 # What ACL's getters return for "none", and the ways in which programs print it.
 NO_ID = (0xFFFFFFFF, -1)
 HIGHEST_DEVICE = 1023
-_RANKS = ("prefix_rank", "rank", "path_rank")
 _LOCAL_RANKS = ("group_rank", "worker_rank")
-_IDS = frozenset((*_RANKS, "pid", "thread", "device", "user_device", "stream", "task"))
+_IDS = frozenset(("prefix_rank", "rank", "path_rank", "pid", "thread", "device", "user_device", "stream", "task"))
 
 
 def assemble(record: Record, fields: dict[str, Any]) -> Record:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from acldiag.decode.lines import LineDecoder
 from acldiag.knowledge import stamps
+from acldiag.memo import ZEROED
 from acldiag.record import Record
 
 # Probing costs as much as decoding this many lines.
@@ -20,7 +21,6 @@ WORTH_PROBING = 50
 MOST_WORDINGS, LONGEST_LINE = 2000, 2000
 # A longer one may be the number that stands for no id.
 LONGEST_NUMBER = 9
-_ZEROED = bytes.maketrans(b"123456789", b"0" * 9)
 _IDS = ("thread", "stream", "task")
 _STAMP = re.compile(stamps.PATTERN)
 _CONTENT = attrgetter(*Record.__slots__)
@@ -47,7 +47,7 @@ class Stencils:
 
     def record_of(self, line: bytes, number: int) -> Record | None:
         """None if it must be decoded."""
-        stencil = self._stencils.get(line.translate(_ZEROED))
+        stencil = self._stencils.get(line.translate(ZEROED))
         if stencil is None or (model := stencil.models.get(stencil.fixed(line))) is None:
             return None
         return _copy(model, stencil, line, number)
@@ -58,7 +58,7 @@ class Stencils:
             return
         if len(self._seen) > MOST_WORDINGS:
             self._seen, self._stencils = Counter(), {}
-        self._seen[wording := line.translate(_ZEROED)] += 1
+        self._seen[wording := line.translate(ZEROED)] += 1
         if self._seen[wording] == WORTH_PROBING:
             self._stencils[wording] = self._probe(line)
         stencil = self._stencils.get(wording)

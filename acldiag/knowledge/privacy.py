@@ -8,10 +8,10 @@ import rtoml
 from msgspec import Struct, convert
 
 from acldiag.knowledge.files import HOME
+from acldiag.memo import ZEROED
 
 SECRETS, PERSONAL, WORDS = "privacy/secrets.toml", "privacy/personal.toml", "privacy/words.toml"
 # Forms and words see a line with every digit made 0, so that one look serves all the lines that differ in numbers.
-ZEROED = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 class Form(Struct, forbid_unknown_fields=True, frozen=True):

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import stringzilla  # type: ignore[import-not-found, unused-ignore]
 
-from acldiag.knowledge.privacy import ZEROED, Form
-from acldiag.memo import once
+from acldiag.knowledge.privacy import Form
+from acldiag.memo import ZEROED, once
 
 REMEMBERED_BYTES = 16 << 20
 LONGEST_WORD = 80

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise, repeat
 
+from acldiag.memo import ZEROED
 from acldiag.sources.blocks import Block
 
 SAMPLED_LINES, SAMPLED_DRAWS = 250, 30
@@ -18,7 +19,6 @@ MOST_WORDINGS = 2 * SAMPLED_LINES
 # What varies between two lines of one wording: numbers, padding, and the blocks of a progress bar.
 _DRAWING = b".,+-=># \t\r" + "█▉▊▋▌▍▎▏━─╸".encode()
 _VARIES = b"0123456789" + _DRAWING
-_ZEROED = bytes.maketrans(b"123456789", b"0" * 9)
 _NAMES_WRITER = re.compile(rb"(?:rank[\"']?|pid|\[default)[ =:_]{0,2}\d+")
 # `in` is quicker with a number than with bytes.
 _CR = ord("\r")
@@ -127,7 +127,7 @@ def _tally(sampled: list[_Numbered], passage: Passage) -> None:
         if not line.strip():
             continue
         # A row of numbers alone must not pass for a row of dashes.
-        key = name, wording[:100] or line.translate(None, _DRAWING)[:1].translate(_ZEROED)
+        key = name, wording[:100] or line.translate(None, _DRAWING)[:1].translate(ZEROED)
         if (tally := passage.get(key)) is not None:
             tally.count, tally.last_line, tally.last = tally.count + 1, number, line
             continue
