@@ -1,3 +1,7 @@
+import tracemalloc
+
+from acldiag.decode.lines import LineDecoder
+from acldiag.knowledge import load
 from acldiag.memo import ENTRY_COST, Memo, once, zeroed
 
 
@@ -37,3 +41,14 @@ def test_once_is_once_for_each_instance():
 
 def test_zeroing_keeps_each_character_in_its_place():
     assert zeroed("第19步 \udc80 7").decode() == "第00步 ? 0"
+
+
+def test_lines_of_many_escaped_pieces_do_not_outgrow_the_decoders_caches():
+    decoder = LineDecoder(load())
+    decoder.text("ERROR warm\\nUP")
+    tracemalloc.start()
+    for number in range(12):
+        decoder.text(f"ERROR {number}" + "\\nGH" * 1400)
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept < 400_000

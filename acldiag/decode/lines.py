@@ -40,7 +40,7 @@ class LineDecoder:
         self._frames = Frames(knowledge.grammar)
         self.exception_records = ExceptionRecords(knowledge)
         self._recorder = Recorder(knowledge, self.shapes)
-        self._messages, self._plain = Memo(self._split, 6), Memo(self._as_plain, 10)
+        self._broken, self._plain = Memo(self.breaks.split, 6), Memo(self._as_plain, 10)
         self._beginner = lru_cache(maxsize=1024)(self._that_begins)
 
     @once
@@ -90,7 +90,7 @@ class LineDecoder:
         if "\r" in text[:-1] or json_object(text) or not (text := undecorated(text).rstrip()):
             return None
         start, head, _ = self.envelopes.peel(text)
-        if relay_before(text, start) or len(messages := self._messages[text[start:]]) > 1:
+        if relay_before(text, start) or len(messages := self._split(text[start:])) > 1:
             return None
         return Line(text[:start], messages[0], head, self._anchors(text))
 
@@ -130,7 +130,7 @@ class LineDecoder:
         return frozenset(self.shapes.prefilter.present(b"\n" + text.encode(errors="replace")))
 
     def _split(self, text: str) -> list[str]:
-        return [part for line in unescaped_lines(text) for part in self.breaks.split(line)]
+        return [part for line in unescaped_lines(text) for part in self._broken[line]]
 
     def _matters(self, text: str, number: int, log: LogState) -> bool:
         return log.messages.any_awake(number) or bool(self._anchors(text))
@@ -145,7 +145,7 @@ class LineDecoder:
             if index and not self._anchors(section):
                 continue
             log.spend(PEELING_TRIES + len(section) // 100)
-            messages = self._messages[section]
+            messages = self._split(section)
             if anchors is not None and len(messages) == 1 and len(messages[0]) <= WINDOW:
                 yield Line(prefix, messages[0], head, anchors)
             else:
