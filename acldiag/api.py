@@ -64,8 +64,7 @@ class _ReadAhead:
         if part.folds() and self._parts < PARTS_READ_AHEAD:
             self._parts += 1
             text = masked("\n".join(fold.records[0].text for fold in part.folds()[:LINES_READ_AHEAD]))
-            for fact in self._knowledge.grammar.facts:
-                fact.values(text, text.lower())
+            self._knowledge.grammar.facts_in(text)
 
 
 def parse(

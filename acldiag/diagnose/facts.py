@@ -12,9 +12,7 @@ LONGEST_LINE = 400
 
 
 def facts_of(job: Job, knowledge: Knowledge) -> dict[str, Any]:
-    text = "\n".join(islice(_lines(job), MOST_LINES))
-    lowered = text.lower()
-    return {name: value for fact in knowledge.grammar.facts for name, value in fact.values(text, lowered).items()}
+    return knowledge.grammar.facts_in("\n".join(islice(_lines(job), MOST_LINES)))
 
 
 def _lines(job: Job) -> Iterator[str]:

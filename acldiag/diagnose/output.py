@@ -76,9 +76,7 @@ class Output:
         if not (last := progress.last_said(NO_END, None)) or any(each.last_line > last[0] for each in progress.work):
             return False
         text, is_own = last[1].text, not last[1].head.keys().isdisjoint(("prefix_rank", "rank", "worker_rank"))
-        return not is_own and any(
-            "farewell" in fact.values(text, text.lower()) for fact in self._knowledge.grammar.facts
-        )
+        return not is_own and "farewell" in self._knowledge.grammar.facts_in(text)
 
     def _span(self, near: datetime) -> tuple[datetime, datetime] | None:
         """From the first step to the last."""

@@ -57,7 +57,7 @@ def _reading(
     text: str, places: str, head: str | None, codes: tuple[str, ...], is_vague: bool, knowledge: Knowledge
 ) -> Reading | None:
     lowered = text.lower()
-    for rule in knowledge.grammar.reasons:
+    for rule in knowledge.grammar.reason_sieve.rules_for(lowered):
         applies = any(id in codes for id in rule.codes) if rule.codes else is_vague
         if applies and rule.head in (None, head) and (values := rule.values(text, lowered, places)) is not None:
             return Reading(rule, knowledge.signatures.refine(rule.signature, values), values)

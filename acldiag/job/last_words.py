@@ -14,6 +14,7 @@ from acldiag.findings.finding import Finding
 from acldiag.job.progress import WORK_STEPS, Reader, Said
 from acldiag.knowledge import Knowledge
 from acldiag.knowledge.grammar import ReasonRule
+from acldiag.knowledge.sieve import Sieve
 from acldiag.record import UNRECOGNISED, Record
 from acldiag.scan.summary import LogSummary
 
@@ -60,7 +61,7 @@ def last_words(
 
 def reading_of(text: str, knowledge: Knowledge) -> tuple[ReasonRule, dict[str, Any]] | None:
     lowered = text.lower()
-    readings = ((rule, rule.values(text, lowered, "")) for rule in _rules(knowledge))
+    readings = ((rule, rule.values(text, lowered, "")) for rule in _rules(knowledge).rules_for(lowered))
     return next(((rule, values) for rule, values in readings if values is not None), None)
 
 
@@ -88,8 +89,8 @@ def _is_unfinished(step: Said) -> bool:
 
 
 @lru_cache(maxsize=4)
-def _rules(knowledge: Knowledge) -> list[ReasonRule]:
+def _rules(knowledge: Knowledge) -> Sieve[ReasonRule]:
     """A healthy job needs no other reason rule, so these load alone."""
     entries = {entry.id: entry for entry in knowledge.files.entries("reason", FILE)}
     rules = (ReasonRule.load(entry, knowledge.grammar.type_of) for entry in entries.values())
-    return [rule for rule in rules if rule.head == HEAD]
+    return Sieve(rule for rule in rules if rule.head == HEAD)

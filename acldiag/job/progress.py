@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from acldiag.decode.envelopes import Envelopes, json_object, undecorated, wrapped_lines
 from acldiag.decode.lines import LineDecoder
 from acldiag.knowledge.grammar import Grammar
+from acldiag.knowledge.sieve import Sieve
 from acldiag.memo import Memo, once
 from acldiag.scan.output import Key, Tally
 from acldiag.sources.blocks import decode_line
@@ -49,12 +50,12 @@ class Said(NamedTuple):
 
 class Reader:
     def __init__(self, grammar: Grammar, envelopes: Envelopes) -> None:
-        self._asides, self._envelopes = list(grammar.asides.values()), envelopes
+        self._asides, self._envelopes = Sieve(grammar.asides.values()), envelopes
         self.read, self._is_aside = Memo(self._read, 6).__getitem__, Memo(self._has_rule, 4)
 
     def _has_rule(self, wording: bytes) -> bool:
         text = wording.decode()
-        return any(rule.matches(text) for rule in self._asides)
+        return any(rule.matches(text) for rule in self._asides.rules_for(text.lower()))
 
     def _read(self, line: bytes) -> Said:
         text = decode_line(line)

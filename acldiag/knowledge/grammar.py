@@ -10,6 +10,7 @@ from acldiag.knowledge.entries import NO_TEXTS, Condition, Entry, Schema, SomeTe
 from acldiag.knowledge.files import RuleFiles
 from acldiag.knowledge.holes import PLAIN, HoleType, code_types
 from acldiag.knowledge.notation import SHORTEST_ANCHOR, NotationError, Template, TypeOf
+from acldiag.knowledge.sieve import Sieve
 from acldiag.knowledge.signatures import Signatures, holds
 from acldiag.knowledge.vocabulary import vocabulary
 from acldiag.memo import once
@@ -188,6 +189,18 @@ class Grammar:
     @once
     def facts(self) -> list[Fact]:
         return list(self._load(Fact, self._files, "fact").values())
+
+    def facts_in(self, text: str) -> dict[str, Any]:
+        facts = self._fact_sieve.rules_for(lowered := text.lower())
+        return {name: value for fact in facts for name, value in fact.values(text, lowered).items()}
+
+    @once
+    def _fact_sieve(self) -> Sieve[Fact]:
+        return Sieve(self.facts)
+
+    @once
+    def reason_sieve(self) -> Sieve[ReasonRule]:
+        return Sieve(self.reasons)
 
     @once
     def reasons(self) -> list[ReasonRule]:

@@ -62,7 +62,7 @@ class Template:
     __slots__ = (
         "_choices",
         "_literal",
-        "_opening",
+        "_openings",
         "_stretches",
         "_type_of",
         "_weighs_digits",
@@ -75,7 +75,7 @@ class Template:
         self._literal: str | None = None
         self._words: list[str] | None = None
         self._choices: list[list[str]] = []
-        self._opening = ""
+        self._openings: tuple[str, ...] = ()
         self._weighs_digits: bool | None = None
         self._stretches: list[tuple[re.Pattern[str], list[tuple[str, HoleType]]]] = []
 
@@ -126,14 +126,23 @@ class Template:
                 return None
         return Template(_DIGIT.sub("0", self.text), self._type_of)
 
+    def clues(self) -> list[str]:
+        """Lower-case words of which a matching text holds one. They are the longest such."""
+        longest = self._needed_words()[:1] or [""]
+        return max((longest, *self._choices), key=lambda words: min(map(len, words)))
+
+    def _needed_words(self) -> list[str]:
+        if self._words is None:
+            literals, choices = self.literals(), self.choices()
+            self._choices = [words for _, words in choices]
+            is_first = choices and self.text.startswith("{") and "|" in self.text.partition("}")[0]
+            self._openings = tuple(self._choices[0] if is_first else literals[0].split()[:1])
+            self._words = sorted({word for text in literals for word in text.split()}, key=len, reverse=True)
+        return self._words
+
     def may_match(self, lowered: str) -> bool:
         """Far cheaper than a search, and it spares most templates from being compiled at all."""
-        if self._words is None:
-            literals = self.literals()
-            self._opening = "".join(literals[0].split()[:1])
-            self._choices = [words for _, words in self.choices()]
-            self._words = sorted({word for text in literals for word in text.split()}, key=len, reverse=True)
-        for word in self._words:
+        for word in self._words or self._needed_words():
             if word not in lowered:
                 return False
         for words in self._choices:
@@ -173,8 +182,11 @@ class Template:
         lowered = text.lower() if lowered is None else lowered
         if not self.may_match(lowered):
             return None
-        if self._opening and len(lowered) == len(text) and (position := lowered.find(self._opening, position)) < 0:
-            return None
+        if self._openings and len(lowered) == len(text):
+            # `re` tries each place in turn, since case is ignored.
+            if not (places := [at for word in self._openings if (at := lowered.find(word, position)) >= 0]):
+                return None
+            position = min(places)
         if not self._stretches:
             self.compile()
         return self._search(text, position, weighed)
@@ -182,7 +194,7 @@ class Template:
     def locate(self, text: str, lowered: str) -> Located | None:
         """At the text's start."""
         if not self._stretches:
-            if not self.may_match(lowered) or not lowered.startswith(self._opening):
+            if not self.may_match(lowered) or not lowered.startswith(self._openings or ""):
                 return None
             self.compile()
         spots, match = [], None

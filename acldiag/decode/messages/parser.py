@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any, ClassVar
 
 from acldiag.knowledge.grammar import Grammar
+from acldiag.knowledge.sieve import Sieve
 from acldiag.message import Frame, Message
 
 MOST_FRAMES = 200
@@ -54,13 +55,13 @@ class Frames:
     """What grammars/frames.toml says of a place in the code."""
 
     def __init__(self, grammar: Grammar) -> None:
-        self._rules = list(grammar.frames.values())
+        self._rules = Sieve(grammar.frames.values())
         self.meanings = lru_cache(maxsize=4096)(self._meanings)
         self.at = lru_cache(maxsize=4096)(self._at)
 
     def _meanings(self, file: str, function: str | None) -> frozenset[str]:
         text = f"{file}, in {function}".replace("\\", "/")
-        return frozenset(rule.means for rule in self._rules if rule.matches(text))
+        return frozenset(rule.means for rule in self._rules.rules_for(text.lower()) if rule.matches(text))
 
     def _at(self, file: str, line: str | None, function: str | None) -> Frame:
         is_own = line is not None and "library" not in self.meanings(file, function)
