@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Container, Iterable, Iterator
+from dataclasses import replace
 from datetime import datetime
 from itertools import chain, islice, takewhile
 
@@ -74,7 +75,7 @@ def within(blocks: Iterable[Block], window: Window, record_lines: set[int]) -> I
 
     latest: datetime | None = None
     for block in blocks:
-        lines = block.data.split(b"\n")
+        lines = block.pieces
         numbers = range(block.first_line, block.first_line + len(lines))
         kept = record_lines.intersection(numbers)
         first, last = _stamp(lines[0]), next(filter(None, map(_stamp, islice(reversed(lines), EDGE_LINES))), None)
@@ -99,5 +100,5 @@ def is_stamped(data: bytes) -> bool:
 
 
 def _only(block: Block, kept: Container[int]) -> Block:
-    lines = enumerate(block.data.split(b"\n"), block.first_line)
-    return block._replace(data=b"\n".join(line if number in kept else b"" for number, line in lines))
+    lines = enumerate(block.pieces, block.first_line)
+    return replace(block, data=b"\n".join(line if number in kept else b"" for number, line in lines))

@@ -16,7 +16,7 @@ def candidates(decoder: LineDecoder, block: Block, log: LogState, *, is_whole_lo
     found = _anchored(decoder, block.data, block.first_line, log)
     if not found or not is_whole_log or block.size >= LONGEST_PASTE:
         return found
-    mended = Paste(decoder, block.data).mended([number - block.first_line for number, _ in found])
+    mended = Paste(decoder, block.pieces).mended([number - block.first_line for number, _ in found])
     return [(index + block.first_line, line) for index, line in mended]
 
 

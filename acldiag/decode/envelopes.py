@@ -64,7 +64,7 @@ class Envelopes:
     def __init__(self, grammar: Grammar) -> None:
         self._grammar = grammar
         self._templates = [
-            ("\t" if "\t" in template.text else zeroed(template.literal()).decode(), template, envelope)
+            (_clue(template), template, envelope)
             for envelope in grammar.envelopes.values()
             for template in envelope.templates
         ]
@@ -152,6 +152,13 @@ class Envelopes:
                     fields |= rule.set | found.fields
                     break
         return fields
+
+
+def _clue(template: Template) -> str:
+    """What each line that it matches holds, once its digits are zeroed."""
+    if "\t" in template.text:
+        return "\t"
+    return "0:00:00" if ":time}" in template.text else zeroed(template.literal()).decode()
 
 
 def _note(found: Located, at: int, fields: list[tuple[str, slice | None, Any]]) -> int:

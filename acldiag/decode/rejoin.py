@@ -36,8 +36,8 @@ def _shortest_wrapped(lines: list[bytes]) -> int | None:
 
 
 class Paste:
-    def __init__(self, decoder: LineDecoder, data: bytes) -> None:
-        self._decoder, self._raw = decoder, data.split(b"\n")
+    def __init__(self, decoder: LineDecoder, lines: list[bytes]) -> None:
+        self._decoder, self._raw = decoder, lines
         self._shortest = _shortest_wrapped(self._raw)
         self._inners: dict[int, str] = {}
         self._tries = 0
@@ -108,10 +108,10 @@ class Paste:
         ):
             return None
         pieces, hard = [index], False
-        while len(pieces) < MOST_PIECES and following is not None and not self._is_whole_record(following):
+        while len(pieces) < MOST_PIECES and following is not None:
             style = self._wrap_style(pieces[-1], following)
             is_open = self._inner(pieces[-1]).rstrip().endswith((",", ":", "="))
-            if style is None and not (is_open and self._is_canns(index)):
+            if (style is None and not (is_open and self._is_canns(index))) or self._is_whole_record(following):
                 break
             hard |= style == "hard"
             pieces.append(following)

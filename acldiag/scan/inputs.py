@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -154,7 +155,7 @@ def _reduce_stretch(source: Input, start: int, end: int, decoder: LineDecoder, w
             file.seek(max(0, begin - WARM_UP_BYTES))
             data = file.read(min(begin, WARM_UP_BYTES)).replace(b"\0", b"")
             before = clean(data.partition(b"\n")[2] if begin > WARM_UP_BYTES else data, 0, 0)
-            reducer.warm_up(before._replace(first_line=1 - before.lines))
+            reducer.warm_up(replace(before, first_line=1 - before.lines))
         reducer.read(blocks(file, warn, size=end - file.tell(), is_idle=reducer.is_idle), from_start=not start)
     into.logs.append(reducer.summary())
 

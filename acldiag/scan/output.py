@@ -9,6 +9,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise, repeat
 
+import stringzilla  # type: ignore[import-not-found, unused-ignore]
+
 from acldiag.memo import ZEROED
 from acldiag.sources.blocks import Block
 
@@ -19,7 +21,7 @@ MOST_WORDINGS = 2 * SAMPLED_LINES
 # What varies between two lines of one wording: numbers, padding, and the blocks of a progress bar.
 _DRAWING = b".,+-=># \t\r" + "█▉▊▋▌▍▎▏━─╸".encode()
 _VARIES = b"0123456789" + _DRAWING
-_NAMES_WRITER = re.compile(rb"(?:rank[\"']?|pid|\[default)[ =:_]{0,2}\d+")
+_WRITER_WORDS = {b"rank": rb"rank[\"']?", b"pid": rb"pid", b"[default": rb"\[default"}
 # `in` is quicker with a number than with bytes.
 _CR = ord("\r")
 
@@ -152,7 +154,8 @@ def _draws(sampled: list[_Numbered]) -> list[_Numbered]:
 
 def _names(lowered: bytes) -> Iterable[bytes]:
     """What each line calls its writer."""
-    if not (b"rank" in lowered or b"pid" in lowered or b"[default" in lowered):
+    if not (words := [pattern for word, pattern in _WRITER_WORDS.items() if stringzilla.contains(lowered, word)]):
         return repeat(b"")
-    search = _NAMES_WRITER.search
+    # One word alone is found several times quicker than any of three.
+    search = re.compile(rb"(?:%b)[ =:_]{0,2}\d+" % b"|".join(words)).search
     return [found[0] if (found := search(line, 0, 120)) else b"" for line in lowered.split(b"\n")]

@@ -6,10 +6,11 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import stringzilla  # type: ignore[import-not-found, unused-ignore]
 
+from acldiag.memo import once
 from acldiag.sources import limits
 from acldiag.sources.streams import HEAD_BYTES, Pulled
 
@@ -35,7 +36,8 @@ _CODECS = {"utf_8": None, "utf_16": "utf-16", "utf_32": "utf-32", "gb2312": GBK}
 bytes(8 * BLOCK_BYTES)
 
 
-class Block(NamedTuple):
+@dataclass
+class Block:
     data: bytes
     first_line: int
     size: int
@@ -46,11 +48,13 @@ class Block(NamedTuple):
     def has_text(self) -> bool:
         return bool(self.data) and not self.data.isspace()
 
+    @once
+    def pieces(self) -> list[bytes]:
+        """What stands between its newlines, and after the last. All its readers share the list."""
+        return self.data.split(b"\n")
+
     def lines_of_text(self) -> list[bytes]:
-        lines = self.data.split(b"\n")
-        if len(lines) > 1 and not lines[-1]:
-            lines.pop()
-        return lines
+        return self.pieces[: -1 if self.data.endswith(b"\n") else None]
 
 
 def count_lines(data: bytes, start: int = 0, end: int = sys.maxsize) -> int:
