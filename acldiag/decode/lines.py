@@ -62,7 +62,7 @@ class LineDecoder:
             return records
         try:
             plain = self._plain[text] if len(text) <= WINDOW else None
-            if not plain or (log.relay and _is_relayed(plain.prefix + plain.text, log)):
+            if not plain or (log.relay and log.is_relayed(plain.prefix + plain.text)):
                 # On an error, the records up to it are kept.
                 records += self._line(text, number, log, {})
             elif plain.anchors or log.messages.any_awake(number):
@@ -154,7 +154,7 @@ class LineDecoder:
     def _peeled(self, text: str, log: LogState) -> tuple[int, dict[str, Any]]:
         """A prefix that no envelope knows is learned from a traceback's header, and peeled where it comes again."""
         start, head, _ = self.envelopes.peel(text)
-        if len(log.relay) > start and _is_relayed(text, log):
+        if len(log.relay) > start and log.is_relayed(text):
             more, inner, _ = self.envelopes.peel(text[len(log.relay) :])
             return len(log.relay) + more, head | inner
         if relay := relay_before(text[:HEAD_CHARACTERS], start):
@@ -204,7 +204,3 @@ class LineDecoder:
 
     def _that_begins(self, ids: tuple[str, ...]) -> Shape | None:
         return next((shape for shape in map(self.knowledge.grammar.shapes.__getitem__, ids) if shape.begins), None)
-
-
-def _is_relayed(text: str, log: LogState) -> bool:
-    return zeroed(text[: len(log.relay)]).decode() == log.relay

@@ -75,7 +75,8 @@ def _records(decoder: LineDecoder, block: Block, log: LogState, found: Numbered,
 
     def uncopied(lines: Numbered) -> Numbered:
         for number, data in lines:
-            if number > log.warning_until and (record := stencils.record_of(data, number)):
+            record = stencils.record_of(data, number) if number > log.warning_until else None
+            if record and not (log.relay and log.is_relayed(record.text)):
                 records.append(record)
             else:
                 yield number, data

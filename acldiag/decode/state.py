@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from acldiag.decode.messages import Messages
 from acldiag.knowledge.grammar import Structure
+from acldiag.memo import zeroed
 from acldiag.sources import limits
 
 # How far apart the lines of one multi-line record may stand.
@@ -61,6 +62,11 @@ class Parts:
             self._leave(key, number, step.left)
         return True
 
+    def rewind(self, steps: dict[PartKey, Step], number: int) -> None:
+        """Sets the records as the line that took these steps found them."""
+        for key, step in steps.items():
+            self._leave(key, number, step.found)
+
     def _earlier(self, key: PartKey, number: int) -> Fields:
         line, fields = self._open.get(key, (0, {}))
         return fields if number - line <= PART_DISTANCE else {}
@@ -93,6 +99,9 @@ class LogState:
     def begin_line(self) -> None:
         self.weighed, self.tested, self.parts.steps = [], [], {}
         self.in_message = False
+
+    def is_relayed(self, text: str) -> bool:
+        return bool(self.relay) and zeroed(text[: len(self.relay)]).decode() == self.relay
 
     def spend(self, tries: int) -> None:
         self.tries += tries

@@ -79,8 +79,7 @@ class Stencils:
         start = self._decoder.envelopes.peel(text).start
         times = (each.span() for each in _STAMP.finditer(text) if stamps.read_stamp(each[0]) == usual["stamp"])
         stamp = next(times, None) if usual["stamp"] else None
-        # No digit of an impossible date changes the record, until one makes it possible.
-        unread = [range(*each.span()) for each in _STAMP.finditer(text) if stamps.read_stamp(each[0]) is None]
+        unread = [range(*each.span()) for each in stamps.impossible_in(text)]
         free, ids, fields = [], [], []
         for number in re.finditer(r"\d+", text):
             at, end = number.span()

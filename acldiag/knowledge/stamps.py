@@ -30,6 +30,12 @@ def read_stamp(text: str) -> datetime | None:
         return None
 
 
+def impossible_in(text: str) -> list[re.Match[str]]:
+    """Such as 25:61:00. No digit of one changes how a line reads, until one makes it possible."""
+    stamps = re.finditer(PATTERN, text)
+    return [each for each in stamps if not read_stamp(each[0]) and read_stamp(re.sub(r"\d", "1", each[0]))]
+
+
 @lru_cache(maxsize=64)
 def _date(text: str, year: str | None) -> tuple[int, int, int]:
     if " " in text:

@@ -3,10 +3,9 @@
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from itertools import chain, compress, count, islice
+from itertools import chain, compress, count, islice, pairwise
 from operator import not_
 from typing import Any
 
@@ -14,19 +13,22 @@ from acldiag.decode import tabular
 from acldiag.decode.candidates import candidates
 from acldiag.decode.lines import LineDecoder
 from acldiag.decode.log import Numbered, Read, read_block
+from acldiag.decode.messages import PARSERS
 from acldiag.knowledge.grammar import Structure
 from acldiag.record import UNRECOGNISED, Record
 from acldiag.scan.output import Output
 from acldiag.scan.repeats import Outcome, Repeats
 from acldiag.scan.rewordings import Rewordings
 from acldiag.scan.stamped import StampedLines, time_of
-from acldiag.scan.summary import Fold, LogSummary
+from acldiag.scan.summary import Fold, LogSummary, hour_of
 from acldiag.scan.survey import survey_of
 from acldiag.scan.window import Window
 from acldiag.sources.blocks import BLOCK_BYTES, Block, decode_line
 from acldiag.sources.limits import LimitError
 
 STORM_LINES = 16
+# Learning a line costs more than decoding it, so a log of one block must first have had this many decoded.
+FEWEST_LINES = 100
 # Until a log has had this many lines decoded, only numbers are taken to vary.
 FEW_LINES = 500
 # Past this many messages of one structure in a log, only those in its last blocks are parsed, and the rest are read
@@ -34,6 +36,7 @@ FEW_LINES = 500
 MOST_MESSAGES, MOST_STACKS, LAST_BLOCKS = 100, 20, 2
 # An unstamped line this far from the last stamp may as well be from the time of the next.
 STAMP_REACH = 20
+_PLAIN_NUMBER = re.compile(rb"0|[1-9]\d*")
 
 
 class LogReducer:
@@ -49,9 +52,9 @@ class LogReducer:
         self._decoder, self._window = decoder, window
         self._log = decoder.start(name, warn)
         # Methods would make a cycle, which keeps each log's summary until the next collection.
-        numerals, settle = partial(_numerals, decoder, window), partial(_settle, decoder, name)
-        self._repeats = Repeats(self._log.parts, numerals, settle)
-        self._rewordings = Rewordings(decoder, self._log.parts, numerals, settle)
+        deciding, settle = partial(_deciding, decoder, window), partial(_settle, decoder, name)
+        self._repeats = Repeats(self._log, deciding, settle)
+        self._rewordings = Rewordings(decoder, self._log, deciding, settle)
         self._decoded = self._silenced = 0
         self._stamped = StampedLines(decoder.envelopes, self._log)
         self._latest_stamp: datetime | None = None
@@ -107,8 +110,13 @@ class LogReducer:
         errors: list[int] = []
         cuts: set[int] = set()
         lines, passed = self._lines_if_timed(block), 0
-        log = self._log
+        log, relay = self._log, self._log.relay
         for number, data, records, is_alone in self._read(block, errors, is_whole_log):
+            if log.relay != relay:
+                # Lines with that prefix read otherwise from here on.
+                relay = log.relay
+                self._repeats.forget_all()
+                self._rewordings.forget_all()
             if log.in_message and not records:
                 errors.append(number)
                 cuts.add(number)
@@ -126,7 +134,8 @@ class LogReducer:
                     cuts.add(number)
             if is_alone and (times := self._deciding_times(records)) is not None:
                 weighed = tuple(map(str, log.weighed + times))
-                self._learn(data, Outcome(folds, weighed, log.tested, log.parts.steps, is_error))
+                is_logged = log.logged_error_at == number
+                self._learn(data, Outcome(folds, weighed, log.tested, log.parts.steps, is_error, is_logged, relay))
         self._pass_time(lines[passed:])
         if self._output:
             self._output.take(block, errors, cuts)
@@ -162,20 +171,33 @@ class LogReducer:
                 else rest
             )
 
+        found: Numbered
         # In a storm, finding the candidates costs more than looking every line up.
         if is_storm:
-            lines, silent, first = block.lines_of_text(), self._repeats.silent, block.first_line
-            found: Numbered = enumerate(lines, first)
-            if silent:
-                rest = list(compress(count(), map(not_, map(silent.__contains__, lines))))
-                found, self._silenced = ((first + index, lines[index]) for index in rest), len(lines) - len(rest)
+            lines = block.lines_of_text()
+            found = (
+                self._audible(lines, block.first_line) if self._repeats.silent else enumerate(lines, block.first_line)
+            )
         else:
             found = candidates(self._decoder, block, self._log, is_whole_log=is_whole_log)
         return read_block(self._decoder, block, self._log, found, uncounted)
 
+    def _audible(self, lines: list[bytes], first: int) -> Numbered:
+        """Without those known to give no record, unless an earlier line has changed how they read."""
+        log, relay = self._log, self._log.relay
+        rest = list(compress(count(), map(not_, map(self._repeats.silent.__contains__, lines))))
+        self._silenced = len(lines) - len(rest)
+        for index, following in pairwise([-1, *rest, len(lines)]):
+            if index >= 0:
+                yield first + index, lines[index]
+            end = following if log.relay != relay else log.warning_until + 1 - first
+            if end > index + 1:
+                yield from enumerate(lines[index + 1 : min(end, following)], first + index + 1)
+
     def _learn(self, line: bytes, outcome: Outcome) -> None:
-        self._repeats.learn(line, outcome)
         self._decoded += 1
+        if self._decoded > FEWEST_LINES or self._summary.bytes >= BLOCK_BYTES:
+            self._repeats.learn(line, outcome)
         # A pattern to ignore may spell out any word.
         if self._decoded > FEW_LINES and not self._window.ignores:
             self._rewordings.learn(line, outcome)
@@ -197,7 +219,7 @@ class LogReducer:
                     del passage[key]
 
     def _lines_if_timed(self, block: Block) -> list[bytes]:
-        return [] if self._window.is_open else block.data.split(b"\n")
+        return [] if self._window.is_open else block.pieces
 
     def _pass_time(self, lines: list[bytes]) -> None:
         if lines:
@@ -213,7 +235,7 @@ class LogReducer:
         """The parts of their times that another line must share to be counted as they were. None if none may be."""
         times: list[Any] = [int(record.fields["uptime"]) for record in records if "uptime" in record.fields]
         if self._window.is_open:
-            return times
+            return times + [hour for each in records if (hour := hour_of(each, self._decoder.knowledge))]
         for stamp in map(time_of, records):
             if stamp is None or self._window.cuts_minute(stamp):
                 return None
@@ -251,21 +273,33 @@ class LogReducer:
         return bool(ending) or self._is_error(record)
 
 
-def _numerals(decoder: LineDecoder, window: Window, line: bytes) -> set[int]:
+def _deciding(decoder: LineDecoder, window: Window, line: bytes, spans: set[tuple[int, int]]) -> set[int]:
     """No shape sees the line's prefixes, so a stamp's microseconds cannot be a code."""
     if any(re.search(r"\d", pattern.pattern) for pattern in window.ignores):
         return set(range(len(line)))  # The pattern may spell out any of them.
     start = decoder.envelopes.peel(decode_line(line)).start
-    return {place for place in decoder.numerals.places(line) if place >= start}
+    codes = (range(at, end) for at, end in spans if at >= start and _stands_for_code(decoder, line, at, end))
+    return {place for place in chain(decoder.numerals.places(line), *codes) if place >= start}
 
 
-def _settle(decoder: LineDecoder, name: str, folds: tuple[Fold, ...], hits: int, number: int, latest: bytes) -> None:
-    records = decoder.line(decode_line(latest), number, decoder.start(name)) if folds else []
-    for fold in folds:
+def _stands_for_code(decoder: LineDecoder, line: bytes, start: int, end: int) -> bool:
+    """Whether a number that was not read whole, such as 0481 or 5f48, stands where a plain one is tried as a code."""
+    if _PLAIN_NUMBER.fullmatch(line, start, end) or line[start - 1 : start].isalnum():
+        return False
+    plain, log = "1" * (end - start), decoder.start("")
+    decoder.line(decode_line(line[:start] + plain.encode() + line[end:]), 1, log)
+    return plain in log.weighed
+
+
+def _settle(decoder: LineDecoder, name: str, outcome: Outcome, hits: int, number: int, latest: bytes) -> None:
+    """The last of the counted lines is decoded after all, in a log that stands as its own did."""
+    log = decoder.start(name)
+    log.relay = outcome.relay
+    log.parts.rewind(outcome.steps, number)
+    log.unparsed = set(PARSERS)  # It began no message, or it would not have been counted.
+    records = decoder.line(decode_line(latest), number, log) if outcome.folds else []
+    for fold in outcome.folds:
         fold.count += hits
-    for each, record in zip(folds, records, strict=False):
-        record.fields |= {"ignored": True} if "ignored" in each.records[0].fields else {}
-        if record.signature != each.records[0].signature:
-            # Read out of its place, a part of a multi-line record lacks the fields of the earlier parts.
-            record = replace(each.records[0], line=number, text=record.text, stamp=record.stamp, count=1)
-        each.add(record)
+    for fold, record in zip(outcome.folds, records, strict=False):
+        record.fields |= {"ignored": True} if "ignored" in fold.records[0].fields else {}
+        fold.add(record)

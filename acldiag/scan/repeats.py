@@ -10,9 +10,11 @@ from itertools import chain
 from operator import itemgetter
 from typing import Any, ClassVar, NamedTuple
 
-from acldiag.decode.state import PartKey, Parts, Step, Tested
+from acldiag.decode.state import LogState, PartKey, Step, Tested
+from acldiag.knowledge.stamps import impossible_in
 from acldiag.record import Record
 from acldiag.scan.summary import KEPT_OF_A_KIND, Fold
+from acldiag.sources.blocks import decode_line
 
 LONGEST_LINE = 16 << 10
 MOST_BYTES = 4 << 20
@@ -21,8 +23,7 @@ _VARIANT_BYTES = 400
 _BLANK_DIGITS = bytes(ord("0") if byte in b"0123456789abcdefABCDEF" else byte for byte in range(256))
 _NUMBER = re.compile(rb"0+")
 _DECIMAL = re.compile(rb"\d")
-
-Settle = Callable[[tuple[Fold, ...], int, int, bytes], None]
+_NEAR_HEX = re.compile(rb"[xX](?<=\b[1-9a-fA-F].)[0-9a-fA-F]")
 
 
 class Outcome(NamedTuple):
@@ -34,26 +35,38 @@ class Outcome(NamedTuple):
     tested: list[Tested]
     steps: dict[PartKey, Step]
     is_error: bool
+    is_logged_error: bool
+    """A traceback on the next line was caught."""
+    relay: str
+    """The log's, when the line was read."""
+    garbled: tuple[str, ...] = ()
+    """Times and hex marks that cannot be read. Such a line does not show which digits of a sound one matter."""
 
     def identity(self) -> tuple[Any, ...]:
         """To a condition, all the integers that it does not list are alike."""
         tested = tuple(
             None if type(value) is int and value not in listed else repr(value) for value, listed in self.tested
         )
-        return self.folds, self.weighed, tested, repr(self.steps) if self.steps else ""
+        return self.folds, self.weighed, self.garbled, tested, repr(self.steps) if self.steps else ""
 
     def course(self) -> tuple[Any, ...]:
         """Lines that took one course through the grammar have their numbers in the same roles."""
         shapes = tuple(fold.records[0].shapes for fold in self.folds)
-        return shapes, len(self.weighed), len(self.tested), len(self.steps)
+        return shapes, len(self.weighed), len(self.garbled), len(self.tested), len(self.steps)
+
+
+Settle = Callable[[Outcome, int, int, bytes], None]
+Deciding = Callable[[bytes, set[tuple[int, int]]], set[int]]
+"""The offsets in a line at which other digits may change its meaning. Only those within the spans are asked for."""
 
 
 class _Variant:
-    __slots__ = ("course", "first", "folds", "hits", "is_error", "latest", "steps", "tested")
+    __slots__ = ("course", "first", "hits", "is_error", "is_logged_error", "is_silent", "latest", "outcome", "steps")
 
     def __init__(self, outcome: Outcome, line: bytes) -> None:
-        self.folds, self.steps, self.course = outcome.folds, outcome.steps, outcome.course()
-        self.first, self.tested, self.is_error = line, outcome.tested, outcome.is_error
+        self.outcome, self.course, self.first = outcome, outcome.course(), line
+        self.steps, self.is_error, self.is_logged_error = outcome.steps, outcome.is_error, outcome.is_logged_error
+        self.is_silent = not (outcome.folds or outcome.steps)
         self.hits, self.latest = 0, (0, line)
 
 
@@ -100,6 +113,11 @@ def _traps(
     return [(slice(*span), values) for span, values in traps.items() if values]
 
 
+def _garbled(line: bytes, outcome: Outcome) -> tuple[str, ...]:
+    times = impossible_in(decode_line(line)) if outcome.folds else ()
+    return *(each[0] for each in times), *("x" for _ in _NEAR_HEX.finditer(line))
+
+
 def _spellings(values: Iterable[Any], width: int) -> set[bytes]:
     texts = (format(value, f"0{width}{base}") for value in values if type(value) is int for base in "dxX")
     return {text.encode() for text in texts if len(text) == width}
@@ -108,14 +126,9 @@ def _spellings(values: Iterable[Any], width: int) -> set[bytes]:
 class Repeats:
     BLANK: ClassVar[bytes] = _BLANK_DIGITS
 
-    def __init__(
-        self,
-        parts: Parts,
-        numerals: Callable[[bytes], set[int]],
-        settle: Settle,
-    ) -> None:
-        """`settle` gets the folds, how many lines were counted for them, and the last such line's number and text."""
-        self._parts, self._numerals, self._settle = parts, numerals, settle
+    def __init__(self, log: LogState, deciding: Deciding, settle: Settle) -> None:
+        """`settle` gets an outcome, how many lines were counted for it, and the last such line's number and text."""
+        self._log, self._deciding, self._settle = log, deciding, settle
         self._wordings: dict[bytes, Wording] = {}
         self._size = 0
         self.counted = 0
@@ -125,24 +138,27 @@ class Repeats:
 
     def uncounted(self, lines: Iterable[tuple[int, bytes]], errors: list[int]) -> Iterator[tuple[int, bytes]]:
         """Counts the numbered lines that it knows, and yields the rest. `errors` gets the counted errors' numbers."""
-        wording_of, blank, silent, counted = self._wordings.get, self.BLANK, self.silent, 0
+        wording_of, blank, silent, log, counted = self._wordings.get, self.BLANK, self.silent, self._log, 0
         for numbered in lines:
-            line = numbered[1]
-            wording = wording_of(line.translate(blank))
+            number, line = numbered
+            # The lines after a warning's heading are its text, whatever they mean elsewhere.
+            wording = wording_of(line.translate(blank)) if number > log.warning_until else None
             variant = wording and wording.by_key.get(wording.key(line))
             if variant and wording and wording.is_alike and not wording.is_alike(line):
                 variant = None
             for place, values in wording.traps if wording else ():
                 if line[place] in values:
                     variant = None
-            if variant and (not variant.steps or self._parts.replay(variant.steps, numbered[0])):
+            if variant and (not variant.steps or log.parts.replay(variant.steps, number)):
                 variant.hits += 1
                 variant.latest = numbered
                 counted += 1
                 if variant.is_error:
-                    errors.append(numbered[0])
-                elif not variant.folds and not variant.steps and len(silent) < MOST_SILENT:
+                    errors.append(number)
+                elif variant.is_silent and len(silent) < MOST_SILENT:
                     silent.add(line)
+                if variant.is_logged_error:
+                    log.logged_error_at = number
             else:
                 yield numbered
         self.counted = counted
@@ -151,16 +167,16 @@ class Repeats:
         if len(line) > LONGEST_LINE or any(len(fold.records) < KEPT_OF_A_KIND for fold in outcome.folds):
             return
         if self._size > MOST_BYTES:
-            self.flush()
-            self._wordings.clear()
-            self._size = 0
+            self.forget_all()
+        if garbled := _garbled(line, outcome):
+            outcome = outcome._replace(garbled=garbled)
         blanked = line.translate(self.BLANK)
         wording = self._wordings.get(blanked) or self._wordings.setdefault(blanked, Wording())
         if wording.course not in (None, outcome.course()):
             return
         variant = wording.by_outcome.setdefault(outcome.identity(), _Variant(outcome, line))
         spans = self._varying(wording, blanked, line, variant.first)
-        if spans and (traps := _traps(line, spans | wording.free, outcome.tested, variant.tested)) is not None:
+        if spans and (traps := _traps(line, spans | wording.free, outcome.tested, variant.outcome.tested)) is not None:
             wording.traps += [trap for trap in traps if trap not in wording.traps]
             self._set_free(wording, spans, variant.course, line)
         if not wording.is_trapped(line):
@@ -171,13 +187,19 @@ class Repeats:
         """From now on, it yields the lines that gave such a record."""
         self.flush()
         for blanked, wording in list(self._wordings.items()):
-            if any(test(fold.records[0]) for each in wording.by_outcome.values() for fold in each.folds):
+            if any(test(fold.records[0]) for each in wording.by_outcome.values() for fold in each.outcome.folds):
                 del self._wordings[blanked]
+
+    def forget_all(self) -> None:
+        self.flush()
+        self._wordings.clear()
+        self.silent.clear()
+        self._size = 0
 
     def flush(self) -> None:
         for variant in chain.from_iterable(wording.by_outcome.values() for wording in self._wordings.values()):
             if variant.hits:
-                self._settle(variant.folds, variant.hits, *variant.latest)
+                self._settle(variant.outcome, variant.hits, *variant.latest)
                 variant.hits = 0
 
     def _set_free(self, wording: Wording, spans: set[tuple[int, int]], course: tuple[Any, ...], line: bytes) -> None:
@@ -187,13 +209,13 @@ class Repeats:
         return bool(_DECIMAL.search(line, start, end))
 
     def _varying(self, wording: Wording, blanked: bytes, line: bytes, twin: bytes) -> set[tuple[int, int]]:
-        """The further numbers in which they differ, less those that a rule may spell out."""
+        """The further numbers in which they differ, less those that a rule may spell out or read as a code."""
         if wording.key(line) == wording.key(twin):
             return set()
         numbers = {number.span() for number in _NUMBER.finditer(blanked)} - wording.free - wording.spelled
         spans = {(at, end) for at, end in numbers if line[at:end] != twin[at:end] and self._may_vary(line, at, end)}
         if spans:
-            places = self._numerals(line)
+            places = self._deciding(line, spans)
             spelled = {span for span in spans if not places.isdisjoint(range(*span))}
             spans -= spelled
             # Hex digits may look like a numeral by chance, so such a number is asked about again.

@@ -4,12 +4,11 @@ A word can change what a line means only by being an anchor, or by completing a 
 """
 
 import string
-from collections.abc import Callable
 from typing import Any
 
 from acldiag.decode.lines import LineDecoder
-from acldiag.decode.state import Parts
-from acldiag.scan.repeats import Repeats, Settle, Wording
+from acldiag.decode.state import LogState
+from acldiag.scan.repeats import Deciding, Repeats, Settle, Wording
 from acldiag.sources.blocks import decode_line
 
 SHORTEST_WORD = 4
@@ -19,8 +18,8 @@ _ALPHANUMERIC = (string.ascii_letters + string.digits).encode()
 class Rewordings(Repeats):
     BLANK = bytes.maketrans(_ALPHANUMERIC, b"0" * len(_ALPHANUMERIC))
 
-    def __init__(self, decoder: LineDecoder, parts: Parts, numerals: Callable[[bytes], set[int]], settle: Settle):
-        super().__init__(parts, numerals, settle)
+    def __init__(self, decoder: LineDecoder, log: LogState, deciding: Deciding, settle: Settle):
+        super().__init__(log, deciding, settle)
         self._decoder = decoder
 
     def _may_vary(self, line: bytes, start: int, end: int) -> bool:

@@ -148,14 +148,19 @@ class Summary:
         return sum(fold.count for fold in self.folds() if fold.records[0].shape == UNRECOGNISED)
 
 
+def hour_of(record: Record, knowledge: Knowledge) -> int | None:
+    """That within which it folds. None for a success, since only a process's last one counts."""
+    if record.signature and knowledge.signatures[record.signature].ending == "finished":
+        return None
+    stamp = record.stamp
+    return stamp.toordinal() * 24 + stamp.hour if stamp else int(record.fields.get("uptime", 0)) // 3600
+
+
 def _key(record: Record, knowledge: Knowledge) -> tuple[Any, ...]:
-    fields, stamp, shapes = record.fields, record.stamp, knowledge.grammar.shapes
+    fields, shapes = record.fields, knowledge.grammar.shapes
     names = [name for shape in record.shapes for name in shapes[shape].distinct]
     if record.shape == scope_stats.SHAPE:
         names = ["ring", "resource"]
-    hour = (stamp.date(), stamp.hour) if stamp else int(fields.get("uptime", 0)) // 3600
-    if record.signature and knowledge.signatures[record.signature].ending == "finished":
-        hour = 0  # Only a process's last success counts.
     handling = record.message and record.message.handling
     who = (record.host, record.pid, record.rank, record.device, fields.get("prefix_pid"))
     values = [str(fields.get(name)) for name in names]
@@ -170,6 +175,6 @@ def _key(record: Record, knowledge: Knowledge) -> tuple[Any, ...]:
         handling,
         "ignored" in fields,
         who,
-        hour,
+        hour_of(record, knowledge),
         telling,
     )

@@ -49,3 +49,9 @@ def test_a_number_that_meant_nothing_in_the_probed_line_is_still_read_in_others(
     monkeypatch.setattr(stencils, "WORTH_PROBING", 1)
     lists = ["6x1202, 0, 0x8", "0x1202, 0, 0x8", "0x1205, 0, 0x8"]
     assert compare([f"[AIC_INFO] args(20 to 23) after execute:{each}," for each in lists]) > 0
+
+
+def test_copied_lines_lose_a_prefix_once_a_traceback_has_shown_it(compare):
+    errors = ["<w7> 2026-04-12 14:02:11,482 ERROR CUDA error: misaligned address"] * 100
+    traceback = ["<w7> Traceback (most recent call last):", '<w7>   File "a.py", line 9, in f', "<w7> KeyError: 'a'"]
+    assert compare([*errors, *traceback, *["step 1"] * 200, *errors]) < 300

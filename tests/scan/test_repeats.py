@@ -7,16 +7,23 @@ import re
 import pytest
 
 from acldiag.decode.lines import LineDecoder
-from acldiag.scan import summary
+from acldiag.scan import log, summary
 from acldiag.scan.repeats import Repeats
 from tests.decode.examples import EXAMPLES
 from tests.scan.summaries import scanned, values
 from tests.sources.logs import NOISE, plog
 
 
+def last_of_each_fold(scan):
+    records = (fold.kept()[-1] for fold in scan.folds())
+    return {(each.line, each.text): (each.to_json(), each.message and each.message.handling) for each in records}
+
+
 @pytest.fixture
 def compare(write_logs, monkeypatch):
     """Checks both ways against each other, and gives the summary and how many lines the short way decoded."""
+
+    monkeypatch.setattr(log, "FEWEST_LINES", 0)
 
     def both_ways(lines, **options):
         folder, decoded, decode = write_logs({"a.log": "\n".join(lines).encode()}), [], LineDecoder.line
@@ -25,7 +32,9 @@ def compare(write_logs, monkeypatch):
             counted = scanned(folder, **options)
         with monkeypatch.context() as patch:
             patch.setattr(Repeats, "learn", lambda *args: None)
-            assert values(counted) == values(scanned(folder, **options))
+            plain = scanned(folder, **options)
+        assert values(counted) == values(plain)
+        assert last_of_each_fold(counted) == last_of_each_fold(plain)
         return counted, len(decoded)
 
     return both_ways
@@ -159,3 +168,82 @@ def test_a_storm_of_words_is_counted_and_a_word_that_matters_is_seen(compare, se
     lines = [f"2026-04-12 14:02:11,482 ERROR loader: failed to open /data/{name}.jpg" for name in names]
     counted, decoded = compare(lines)
     assert (sum(fold.count for fold in counted.folds()), decoded < 700) == (3000, True)
+
+
+def test_the_last_counted_part_of_a_record_keeps_the_earlier_parts(compare):
+    report = [
+        "Root Cause (first observed failure):",
+        "[0]:",
+        "  host      : node-a",
+        "  rank      : 5 (local_rank: 1)",
+        "  exitcode  : 1 (pid: 4410)",
+    ]
+    counted, decoded = compare(report * 50)
+    [exit_] = [fold.latest for fold in counted.folds() if fold.records[0].shape == "torchrun-exit"]
+    assert (exit_.line, exit_.host, exit_.rank, decoded < 50) == (250, "node-a", 5, True)
+
+
+def test_a_traceback_after_a_counted_error_line_was_caught(compare):
+    errors = [f"2026-04-12 14:02:11,482 ERROR could not upload shard {100 + index}" for index in range(200)]
+    traceback = ["Traceback (most recent call last):", '  File "train.py", line 9, in <module>', "OSError: no bucket"]
+    counted, decoded = compare([*errors, *traceback])
+    assert (counted.folds()[-1].records[0].message.handling, decoded < 20) == ("caught", True)
+
+
+def test_a_counted_line_is_part_of_the_warning_that_it_follows(compare):
+    error = "[Error]: The vector core execution is abnormal."
+    counted, _ = compare(
+        [*[error] * 20, "[W compiler_depend.ts:508] Warning: NPU warning, error code is 507035[Error]: ", error]
+    )
+    assert [fold.count for fold in counted.folds() if fold.records[0].text == error] == [20, 1]
+
+
+@pytest.mark.parametrize("repeats", [20, 20_000])
+def test_counted_lines_lose_a_prefix_once_a_traceback_has_shown_it(compare, repeats):
+    errors = ["<w7> 2026-04-12 14:02:11,482 ERROR the loader gave up"] * repeats
+    traceback = ["<w7> Traceback (most recent call last):", '<w7>   File "a.py", line 9, in f', "<w7> KeyError: 'a'"]
+    counted, _ = compare([*errors, *traceback, *[NOISE] * 200, *errors])
+    assert sum(fold.count for fold in counted.folds() if "gave up" in fold.records[0].text) == repeats
+
+
+@pytest.mark.parametrize(
+    ("odd", "sound", "code"),
+    [
+        ([f"0{48_500 + n}" for n in range(20)], "507035", "acl:507035"),
+        ([f"ab{4800 + n}" for n in range(20)], "507035", "acl:507035"),
+        ([f"5f{4800 + n}" for n in range(20)], "507035", "acl:507035"),
+        ([*(f"7x9BC{10 + n}" for n in range(20)), "0x9BC83"], "0x7BC83", "acl:507011"),
+    ],
+)
+@pytest.mark.parametrize("words", ["synchronize stream failed, runtime result = ", "Call rt api failed, ret: "])
+def test_a_code_is_seen_where_a_storm_had_no_readable_number(compare, words, odd, sound, code):
+    counted, _ = compare([words + each for each in (*odd, sound, *odd)])
+    assert counted.codes() == {code: 1}
+
+
+def test_a_garbled_hex_mark_does_not_pass_for_a_code_that_was_tried(compare):
+    line = "Failed to abort pre callback, retCode={}".format
+    odd = [line(f"7x{9_000_100 + n}") for n in range(20)]
+    counted, _ = compare([*odd, line("0x9000100"), line("0x7110001"), *odd])
+    assert list(counted.codes().values()) == [1]
+
+
+@pytest.mark.parametrize("name", ["shard-{:06}.tar", "{:07x}.bin"])
+def test_such_numbers_are_counted_where_no_code_could_stand(compare, name):
+    lines = [f"2026-04-12 14:02:11,482 ERROR loader: cannot open {name.format(7919 * n % 99_991)}" for n in range(400)]
+    counted, decoded = compare(lines)
+    assert (sum(fold.count for fold in counted.folds()), decoded < 40) == (400, True)
+
+
+@pytest.mark.parametrize("is_garbled_first", [True, False])
+def test_impossible_times_do_not_take_the_time_from_a_sound_line(compare, is_garbled_first):
+    line = "2026-04-12 14:{}:11,482 [rank{}]: CUDA error: misaligned address".format
+    sound = [] if is_garbled_first else [line(10 + n, 0) for n in range(20)]
+    counted, _ = compare([*sound, *(line(70 + n, 1) for n in range(20)), line(59, 1)])
+    assert (counted.folds()[-1].count, counted.folds()[-1].records[0].stamp.minute) == (1, 59)
+
+
+def test_successes_that_fold_across_hours_do_not_make_failures_do_so(compare):
+    line = "2026-04-12 {}:02:11,482 Error: Process completed with exit code {}.".format
+    counted, _ = compare([*(line(10 + n, 0) for n in range(8)), *[line(18, 2)] * 5, line(19, 2), line(20, 2)])
+    assert [fold.count for fold in counted.folds()] == [8, 5, 1, 1]
