@@ -68,6 +68,8 @@ class Recorder:
         record.codes, record.shapes, record.signature = meaning.codes, meaning.shapes, meaning.signature
         record.span = max(0, meaning.lead.start + shift), min(len(text), meaning.lead.end + shift)
         record.start = max(0, shift)
+        if "thread" in head and _tells_of_another_process(meaning, head):
+            head["reporter"] = head.pop("thread")
         return assemble(record, head | meaning.fields)
 
     def _reading(self, said: _Said) -> tuple[Matching, _Meaning | None]:
@@ -103,6 +105,11 @@ class Recorder:
         if signature is None:
             return False, 1 if hit.codes else -1 - hit.shape.masks, hit.shape.locates
         return signature.decides, 0 if signature.yields else 2 * signature.strength, hit.shape.locates
+
+
+def _tells_of_another_process(meaning: _Meaning, head: Fields) -> bool:
+    names = meaning.fields.keys() - head.keys()
+    return meaning.lead.shape.ends_launch or not names.isdisjoint(("pid", "worker_pid", "worker_rank"))
 
 
 def _is_continuation(message: str) -> bool:

@@ -30,7 +30,8 @@ def locate(event: Event, knowledge: Knowledge) -> tuple[Where, list[Record]]:
     where.stream, where.task = locator.stream, min(tasks, default=None)
     where.kernel = next((record.kernel for record in lines if record.kernel), None)
     where.pci = next((str(record.fields["pci"]) for record in lines if "pci" in record.fields), None)
-    threads = (record.thread for record in lines[:3] if record.thread and not is_device_side(record))
+    own = (record for record in lines[:3] if record is lead or record not in event.process.guessed)
+    threads = (record.thread for record in own if record.thread and not is_device_side(record))
     where.thread = next(threads, None)
     where.time = next((record.time for record in (lead, *lines) if record.time), None)
     for space in ("driver", "user"):

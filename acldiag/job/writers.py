@@ -40,6 +40,7 @@ def writers(launch: Launch, grammar: Grammar, path_fields: dict[str, Any]) -> li
     log, records = launch.log, launch.records
     whos = [_who(record, grammar) for record in records]
     _resolve_local_ranks(records, whos)
+    _name_restarted_workers(records, whos)
     doubtful = _pair_ranks_with_pids(records, whos)
     _share_within_channels(records, whos)
     accused = _give_last_words_to_the_first_dead(launch, whos)
@@ -128,6 +129,20 @@ def _resolve_local_ranks(records: list[Record], whos: list[_Who]) -> None:
     for index in lone:
         if found := next((telling[token] for token in tokens(records[index]) if token in telling), None):
             whos[index] = replace(whos[_nearest(records, found, index)])
+
+
+def _name_restarted_workers(records: list[Record], whos: list[_Who]) -> None:
+    """A launcher sums up only its last attempt. Earlier ones had the same ranks in the same places, with other pids."""
+    pairs = [(record, who) for record, who in zip(records, whos, strict=True) if who.pid]
+    places = {(who.host, each.fields["local_rank"]): who for each, who in pairs if "local_rank" in each.fields}
+    summed_up = {who.pid: who for each, who in pairs if "local_rank" in each.fields}
+    reports = [(each.fields, who) for each, who in pairs if "reporter" in each.fields]
+    hosts = {fields["reporter"]: summed_up[who.pid].host for fields, who in reports if who.pid in summed_up}
+    for fields, who in reports:
+        if who.pid in summed_up or who.channel or fields["reporter"] not in hosts:
+            continue
+        if successor := places.get((hosts[fields["reporter"]], fields.get("worker_rank"))):
+            who.host, who.channel = successor.host, successor.channel
 
 
 def _pair_ranks_with_pids(records: list[Record], whos: list[_Who]) -> set[int | None]:
