@@ -77,8 +77,8 @@ class Ranking:
         if waits:
             waits = sorted(waits, key=lambda event: self._timeline.order(event.lead.record))
             first_in = {event.lead.record.file: event for event in reversed(waits)}
-            are_victims = all(event.lead.victim for event in waits)
-            if dead := [event for event in events if _died_alone(event, among_victims=are_victims)]:
+            unexplained = [event for event in waits if not event.lead.victim]
+            if dead := [event for event in events if _died_alone(event, unexplained)]:
                 return dead[:1]
             is_weak = all(event.lead.strength < Strength.MECHANISM for event in waits)
             pairs = ((event, first_in.get(event.lead.record.file, waits[0])) for event in events)
@@ -126,6 +126,8 @@ class Ranking:
 
     def _attach(self, event: Event, causes: list[Cause]) -> None:
         for cause in causes:
+            if event.lead.victim and not cause.event.lead.victim:
+                continue
             if event.lead.kind not in (*WAITING_KINDS, "unknown") and self._is_one(cause.event, event):
                 cause.alike.append(event)
                 return
@@ -145,11 +147,14 @@ def _waits(event: Event) -> bool:
     )
 
 
-def _died_alone(event: Event, *, among_victims: bool) -> bool:
-    """Its launcher names it as the first, or all the others have only lost a peer."""
-    lead = event.lead
+def _died_alone(event: Event, waits: list[Event]) -> bool:
+    """Its launcher names it as the first, or all the others have only lost a peer. `waits` are those that have not."""
+    lead, among_victims = event.lead, not waits
     if lead.victim or _waits(event):
         return False
+    is_reported = lead.ends_launch and event.process.failed_first(by_name=True)
+    if is_reported and all(is_after(each.lead, lead) for each in waits):
+        return True
     if event.process.failed_first():
         return among_victims or (not lead.yields and not lead.is_unrecognised)
     return among_victims and event.is_fatal and lead.strength >= Strength.FALLOUT

@@ -13,6 +13,7 @@ from acldiag.job.process import Process, number
 from acldiag.job.progress import FEWEST_STEPS, RESUMED_STEPS, Series
 from acldiag.job.runs.launches import Launch
 from acldiag.knowledge.grammar import Grammar
+from acldiag.knowledge.terms import WAITING_KINDS
 from acldiag.record import Record
 from acldiag.scan.summary import LogSummary
 
@@ -58,7 +59,7 @@ def writers(launch: Launch, grammar: Grammar, path_fields: dict[str, Any]) -> li
             users = list(on_device[record.device].values()) if record.device is not None else []
             if is_shared and len(users) == 1 and records[other].device not in (None, record.device):
                 who, is_guess = users[0], True
-            elif _dies_before_it_waits(record, records[other]):
+            elif _dies_before_it_waits(record, records[other]) or _follows_its_death(launch, record, records[other]):
                 pass
             elif (abs(record.line - records[other].line) <= NEAR or not is_shared) and who.host in (
                 None,
@@ -105,6 +106,15 @@ def _dies_before_it_waits(record: Record, named: Record) -> bool:
     """Then they are two processes."""
     is_uncaught = record.message is not None and record.message.handling == "uncaught"
     return is_uncaught and "wait" in named.fields and named.line > record.last_line
+
+
+def _follows_its_death(launch: Launch, record: Record, named: Record) -> bool:
+    """What fails after a launcher has reported a worker dead is another process. Only a summary quotes the dead."""
+    if named.line >= record.first_line or not named.pid or "local_rank" in named.fields:
+        return False
+    is_reported = any(each.ends_launch for each in launch.between(named.line - 1, named.line + 1))
+    own = (each for each in launch.between(record.line - 1, record.line + 1) if each.record is record)
+    return is_reported and any(each.kind in WAITING_KINDS or each.has_own_reason for each in own)
 
 
 def _continues(previous: Record, record: Record) -> bool:

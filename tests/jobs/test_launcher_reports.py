@@ -1,4 +1,4 @@
-"""A launcher writes of its workers under its own id. The logs are made up."""
+"""What a launcher's report says of a worker, and what it does not. The logs are made up."""
 
 import pytest
 
@@ -6,10 +6,11 @@ from tests.jobs.whole import lost_peer, start_up, steps, torchrun_report, traceb
 
 HEAD = "0412 14:02:13.000000 {} torch/distributed/elastic/multiprocessing/api.py:869]"
 WORK = start_up() + steps(1, 200)
+NO_MESH = traceback("RuntimeError: Gloo connectFullMesh failed with [pair.h:311] Connect timeout [none]")
 
 
-def failed(launcher, local_rank, pid):
-    return f"E{HEAD.format(launcher)} failed (exitcode: 1) local_rank: {local_rank} (pid: {pid}) of binary: python\n"
+def failed(launcher, local_rank, pid, status=1):
+    return f"E{HEAD.format(launcher)} failed (exitcode: {status}) local_rank: {local_rank} (pid: {pid}) of binary: py\n"
 
 
 @pytest.mark.parametrize("status", [3, -9, -11])
@@ -39,8 +40,7 @@ def test_an_interrupted_rank_does_not_get_its_launchers_thread(triage_files):
 
 def test_an_error_keeps_the_pid_of_its_own_attempt(triage_files):
     first = traceback("KeyError: 'labels'", rank=2) + lost_peer(0) + failed(900, 2, 952)
-    second = traceback("RuntimeError: Gloo connectFullMesh failed with timed out connecting") + torchrun_report(2)
-    cause = triage_files({"out": WORK + first + second}).cause
+    cause = triage_files({"out": WORK + first + NO_MESH + torchrun_report(2)}).cause
     assert ("labels" in cause.reason, cause.where.host, cause.where.rank, cause.where.pid) == (True, "node-a", 2, 952)
 
 
@@ -48,3 +48,23 @@ def test_another_launchers_report_is_no_earlier_attempt(triage_files):
     text = WORK + traceback("KeyError: 'labels'", rank=2) + failed(700, 2, 752) + torchrun_report(2)
     where = triage_files({"out": text}).cause.where
     assert (where.host, where.rank, where.pid) == ("node-a", 2, 1002)
+
+
+@pytest.mark.parametrize(("status", "words"), [(-11, "SIGSEGV"), (-9, "SIGKILL"), (3, "status 3")])
+@pytest.mark.parametrize("last_rank", [0, 1])
+def test_a_restart_that_cannot_connect_does_not_hide_the_first_death(triage_files, status, words, last_rank):
+    first = lost_peer(0) + lost_peer(2) + failed(900, 1, 951, status)
+    cause = triage_files({"out": WORK + first + NO_MESH * 3 + torchrun_report(last_rank)}).cause
+    assert (words in cause.title, cause.where.rank, cause.where.pid) == (True, 1, 951)
+
+
+def test_a_wait_before_the_report_is_the_dead_workers_own(triage_files):
+    cause = triage_files({"out": WORK + NO_MESH + torchrun_report(1)}).cause
+    assert (cause.kind, cause.where.pid) == ("communication", 1001)
+
+
+def test_a_worker_that_was_told_to_stop_did_not_crash_too(triage_files):
+    text = WORK + failed(900, 1, 951, -11) + failed(900, 2, 962)
+    text += f"W{HEAD.format(900)} Received 15 death signal, shutting down workers\n"
+    cause = triage_files({"out": text}).cause
+    assert (cause.where.rank, [note for note in cause.notes if "same failure" in note]) == (1, [])
