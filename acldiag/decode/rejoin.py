@@ -145,7 +145,7 @@ class Paste:
     def _wrap_style(self, index: int, following: int) -> str | None:
         """ "hard" if lines around it end at the same column, "word" if none would fit the next word either."""
         line, rest = self._inner(index), self._inner(following)
-        if not SHORTEST_LINE <= len(line) <= WIDEST or line.strip()[:12] == rest.strip()[:12]:
+        if not SHORTEST_LINE <= len(line) <= WIDEST or rest.strip()[:12] in ("", line.strip()[:12]):
             return None
         if rest.startswith("  ") and len(rest) - len(rest.lstrip()) > len(line) - len(line.lstrip()) + 1:
             return None  # It is indented further than any margin.

@@ -33,3 +33,9 @@ def test_a_long_log_that_was_wrapped_throughout(triage_files, style, width):
     text = "\n".join(piece for line in (*steps, *BLOCK) for piece in STYLES[style](line, width))
     where = triage_files({"screen.log": text.encode()}).cause.where
     assert (where.device, where.stream, where.task, where.kernel) == (3, 2, 1187, "Gather_3f1c")
+
+
+def test_an_empty_line_behind_a_collectors_prefix_continues_nothing(triage_files):
+    lines = ["RuntimeError: CUDA error: an illegal memory access was encountered in the last step", "", "Stopping."]
+    text = "".join(f"2026-04-12T14:02:13.123456789Z stderr F {line}\n" for line in lines)
+    assert triage_files({"pod.log": text}).cause.kind == "bad-address"
