@@ -34,6 +34,8 @@ class Message:
     """Outermost first."""
     inner: "Message | None" = None
     """One that began in the middle of this one's line, as CANN's block does in an exception."""
+    is_quoted: bool = False
+    """A launcher prints it for a worker that died of it."""
 
     def shift(self, lines: int) -> None:
         self.first, self.last = self.first + lines, self.last + lines

@@ -44,6 +44,9 @@ def writers(launch: Launch, grammar: Grammar, path_fields: dict[str, Any]) -> li
     _name_restarted_workers(records, whos)
     doubtful = _pair_ranks_with_pids(records, whos)
     _share_within_channels(records, whos)
+    if launch.quotes:
+        who_wrote = dict(zip(records, whos, strict=True))
+        whos = [replace(who_wrote[launch.quotes.get(record, record)]) for record in records]
     accused = _give_last_words_to_the_first_dead(launch, whos)
     named = [index for index, who in enumerate(whos) if (who.pid or who.channel) and not who.is_system]
     is_shared = len({_key(whos[index]) for index in named}) > 1

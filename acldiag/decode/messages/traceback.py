@@ -25,6 +25,7 @@ from acldiag.message import Frame, Message, Reason
 MOST_RAISED = 20
 MOST_CONTINUATIONS = 4
 LONGEST_MESSAGE = 100
+_QUOTE_INDENT = "  "
 _GUTTER = re.compile(r"[|+](?: |$)|│$")
 _HEADER_WORDS = "Traceback (most recent call last)"
 _HEADER = re.compile(r"(?:Exception Group )?Traceback \(most recent call last\)")
@@ -108,7 +109,9 @@ class Traceback(Parser):
         self._depth = self._indent = self._headers = self._continued = 0
         self._header: Line | None = None
         self._assertion = ""
-        self._follows_frame = self._is_linked = False
+        self._follows_frame = self._is_linked = self._is_over = False
+        self._margin = -1
+        """A quotation lasts while its lines have their indent at this column."""
 
     def _new_patience(self) -> int:
         return 100 if self._awaited and (self._stack or self._headers) and not self._may_be_printed else 5
@@ -121,6 +124,15 @@ class Traceback(Parser):
     def _take(self, line: Line, text: str) -> Claim:
         if self._number - self.message.last > WIDEST_GAP:
             return FOREIGN
+        if self._margin < 0 or not self._raised:
+            return self._take_words(line, text)
+        indent = (line.prefix + line.text)[self._margin :][: len(_QUOTE_INDENT)]
+        self._is_over |= self._number > self.message.last and bool(indent.strip())
+        if self._is_over:
+            return FOREIGN
+        return PART if (claim := self._take_words(line, text)) is FOREIGN else claim
+
+    def _take_words(self, line: Line, text: str) -> Claim:
         words = _WORDS[text]
         text, indent = words.text, line.indent + words.gutter
         if words.is_header:
@@ -159,6 +171,8 @@ class Traceback(Parser):
         elif self._headers:
             self._awaited += 1
         self._headers, self._header, self._is_linked = self._headers + 1, line, False
+        if "quoted" in line.head:
+            self.message.is_quoted, self._margin = True, line.prefix.rfind(_QUOTE_INDENT)
         return PART
 
     def _take_inside(self, line: Line, words: _Words, indent: int) -> Claim:
@@ -193,7 +207,7 @@ class Traceback(Parser):
             # Only a logger that has caught it can put a level before a traceback, and PyTorch marks only uncaught ones.
             is_logged = self._header is not None and bool({"level", "logged_error"} & self._header.head.keys())
             is_top = "entry" in meanings or (frame.function is None and not self._headers)
-            is_uncaught = _is_marked(line) or (is_top and not is_logged)
+            is_uncaught = _is_marked(line) or self.message.is_quoted or (is_top and not is_logged)
             self.message.handling = "thread" if "thread" in meanings else "uncaught" if is_uncaught else "caught"
         elif line.prefix.strip() == ">" and self._header and not self._header.prefix.strip():
             self.message.handling = "caught"  # loguru shows the callers too, and marks the frame that caught it.

@@ -24,6 +24,8 @@ from acldiag.scan.summary import LogSummary
 OPENING_WORDINGS = 12
 START_UP_WORDINGS = 8
 LONGEST_EPILOGUE = 300
+# It begins two lines below its entry, unless other hosts print in between.
+QUOTE_FOLLOWS = 12
 
 
 @dataclass(eq=False)
@@ -40,6 +42,18 @@ class Launch:
     @once
     def deaths(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.is_death]
+
+    @once
+    def quotes(self) -> dict[Record, Record]:
+        """Each line that a launcher's summary quotes, with the entry that names the worker."""
+        quotes: dict[Record, Record] = {}
+        entry = None
+        for record in self.records:
+            if record.message and record.message.is_quoted:
+                quotes |= {record: entry} if entry and record.first_line - entry.line <= QUOTE_FOLLOWS else {}
+            elif record.pid and "local_rank" in record.fields:
+                entry = record
+        return quotes
 
     def death_after(self, line: int) -> Finding | None:
         return next(iter(self.deaths[(at := bisect_right(self.deaths, line, key=_line)) : at + 1]), None)
@@ -123,7 +137,8 @@ class _Dead:
 
 def _cuts(log: Launch, timeline: Timeline) -> Iterator[int]:
     """The last line of each launch but the latest."""
-    stops = [each for each in log.findings if each.is_death or each.is_lasting]
+    stops = [each for each in log.findings if (each.is_death or each.is_lasting) and each.record not in log.quotes]
+    quoted_until = {entry: quote.last_line for quote, entry in log.quotes.items()}
     reports = [each.record.line for each in stops if each.ends_launch]
     begun, seen, dead = 0, 0, None
     for stop, following in zip(stops, [*stops[1:], None], strict=False):
@@ -132,7 +147,7 @@ def _cuts(log: Launch, timeline: Timeline) -> Iterator[int]:
         dead = dead or _Dead(begun, min(each.record.first_line for each in (*errors, stop)))
         dead.add(stop, timeline)
         dead.spoken.update(each.record.rank for each in errors if each.has_own_reason and each.record.rank is not None)
-        start, seen = stop.record.last_line, stop.record.line
+        start, seen = quoted_until.get(stop.record, stop.record.last_line), stop.record.line
         next_report = next(iter(reports[(at := bisect_right(reports, start)) : at + 1]), log.end)
         gap = _Gap(log, dead, start, following, next_report)
         cut = gap.start_up_again() or gap.fresh_work()
