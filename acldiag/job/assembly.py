@@ -11,6 +11,7 @@ from acldiag.job.last_words import last_words
 from acldiag.job.noise import NO_NOISE, Baseline, Noise, Sameness, sameness, settings_of, silenced
 from acldiag.job.process import Fate, Process
 from acldiag.job.progress import reader_for
+from acldiag.job.relays import disown_shared_relays
 from acldiag.job.runs.folders import superseded
 from acldiag.job.runs.launches import Launch, launches_of
 from acldiag.job.runs.lives import lives
@@ -69,6 +70,7 @@ def job_of(summary: Summary, knowledge: Knowledge, noise: Noise = NO_NOISE) -> J
     current: list[Launch] = []
     over: list[list[Launch]] = []
     for log, of_log in logs:
+        disown_shared_relays(of_log)
         *earlier, last = launches_of(log, of_log, findings, timeline, reader)
         over += ([launch] for launch in reversed(earlier))
         next((folders[prefix] for prefix in folders if log.name.startswith(prefix)), current).append(last)

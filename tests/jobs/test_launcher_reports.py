@@ -68,3 +68,22 @@ def test_a_worker_that_was_told_to_stop_did_not_crash_too(triage_files):
     text += f"W{HEAD.format(900)} Received 15 death signal, shutting down workers\n"
     cause = triage_files({"out": text}).cause
     assert (cause.where.rank, [note for note in cause.notes if "same failure" in note]) == (1, [])
+
+
+@pytest.mark.parametrize(
+    "prefix", ["(task, pid=77) ", "(head, rank=0, pid=77) ", "(worker1, rank=1, pid=77, ip=192.0.2.9) "]
+)
+@pytest.mark.parametrize(
+    ("end", "pid"),
+    [(torchrun_report(3, -9), 1003), (traceback("KeyError: 'a'", rank=3), None)],
+    ids=["killed", "raised"],
+)
+def test_ranks_behind_one_relay_are_told_apart(triage_files, prefix, end, pid):
+    lines = (WORK + lost_peer(0) + lost_peer(2) + end).splitlines(keepends=True)
+    cause = triage_files({"out": "".join(prefix + line for line in lines)}).cause
+    assert (cause.kind, cause.where.rank, cause.where.pid) == ("host", 3, pid)
+
+
+def test_a_relay_of_one_rank_still_names_its_process(triage_files):
+    lines = traceback("KeyError: 'a'", rank=3).splitlines(keepends=True)
+    assert triage_files({"out": "".join(f"(Trainer pid=77) {line}" for line in lines)}).cause.where.pid == 77
