@@ -69,7 +69,7 @@ class Recorder:
         record.span = max(0, meaning.lead.start + shift), min(len(text), meaning.lead.end + shift)
         record.start = max(0, shift)
         if "thread" in head and _tells_of_another_process(meaning, head):
-            head["reporter"] = head.pop("thread")
+            head["writer_thread"] = head.pop("thread")
         return assemble(record, head | meaning.fields)
 
     def _reading(self, said: _Said) -> tuple[Matching, _Meaning | None]:

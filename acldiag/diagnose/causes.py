@@ -152,8 +152,7 @@ def _died_alone(event: Event, waits: list[Event]) -> bool:
     lead, among_victims = event.lead, not waits
     if lead.victim or _waits(event):
         return False
-    is_reported = lead.ends_launch and event.process.failed_first(by_name=True)
-    if is_reported and all(is_after(each.lead, lead) for each in waits):
+    if "restarted" in lead.record.fields and all(is_after(each.lead, lead) for each in waits):
         return True
     if event.process.failed_first():
         return among_victims or (not lead.yields and not lead.is_unrecognised)

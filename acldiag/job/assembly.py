@@ -11,14 +11,13 @@ from acldiag.job.last_words import last_words
 from acldiag.job.noise import NO_NOISE, Baseline, Noise, Sameness, sameness, settings_of, silenced
 from acldiag.job.process import Fate, Process
 from acldiag.job.progress import reader_for
-from acldiag.job.relays import disown_shared_relays
 from acldiag.job.runs.folders import superseded
 from acldiag.job.runs.launches import Launch, launches_of
 from acldiag.job.runs.lives import lives
 from acldiag.job.runs.splitting import split_runs
 from acldiag.job.runs.system_logs import place
 from acldiag.job.timeline import Timeline
-from acldiag.job.writers import writers
+from acldiag.job.writers import disown_shared_relays, writers
 from acldiag.knowledge import Knowledge
 from acldiag.record import Record
 from acldiag.scan.summary import Summary

@@ -13,7 +13,6 @@ from acldiag.job.process import Process, number
 from acldiag.job.progress import FEWEST_STEPS, RESUMED_STEPS, Series
 from acldiag.job.runs.launches import Launch
 from acldiag.knowledge.grammar import Grammar
-from acldiag.knowledge.terms import WAITING_KINDS
 from acldiag.record import Record
 from acldiag.scan.summary import LogSummary
 
@@ -41,7 +40,7 @@ def writers(launch: Launch, grammar: Grammar, path_fields: dict[str, Any]) -> li
     log, records = launch.log, launch.records
     whos = [_who(record, grammar) for record in records]
     _resolve_local_ranks(records, whos)
-    _name_restarted_workers(records, whos)
+    _tell_attempts_apart(records, whos)
     doubtful = _pair_ranks_with_pids(records, whos)
     _share_within_channels(records, whos)
     if launch.quotes:
@@ -62,7 +61,7 @@ def writers(launch: Launch, grammar: Grammar, path_fields: dict[str, Any]) -> li
             users = list(on_device[record.device].values()) if record.device is not None else []
             if is_shared and len(users) == 1 and records[other].device not in (None, record.device):
                 who, is_guess = users[0], True
-            elif _dies_before_it_waits(record, records[other]) or _follows_its_death(launch, record, records[other]):
+            elif _dies_before_it_waits(record, records[other]) or _is_of_next_attempt(record, records[other]):
                 pass
             elif (abs(record.line - records[other].line) <= NEAR or not is_shared) and who.host in (
                 None,
@@ -79,6 +78,32 @@ def writers(launch: Launch, grammar: Grammar, path_fields: dict[str, Any]) -> li
         if is_guess:
             process.guessed.add(record)
     return _with_steps(launch, _with_edges(log, list(processes.values()), grammar), grammar, path_fields)
+
+
+def disown_shared_relays(records: list[Record]) -> None:
+    """A prefix's pid names no writer if a whole launch is printed behind it, as when Ray or SkyPilot runs torchrun.
+
+    It is kept as `relay_pid`, so that `watch` finds the same again once more lines have come.
+    """
+    relayed: dict[int, list[Record]] = defaultdict(list)
+    for record in records:
+        if pid := record.fields.get("prefix_pid") or record.fields.get("relay_pid"):
+            relayed[pid].append(record)
+    for pid, lines in relayed.items():
+        for record in lines if _is_shared_relay(lines) else ():
+            record.fields.pop("prefix_pid", None)
+            record.fields["relay_pid"] = pid
+            if record.fields.pop("pid_is_prefix", False):
+                record.pid = None
+
+
+def _is_shared_relay(lines: list[Record]) -> bool:
+    """By several ranks of one host, or by a launcher and its workers."""
+    ranks = {(each.host, each.fields["prefix_rank"]) for each in lines if "prefix_rank" in each.fields}
+    has_launcher = any(
+        "local_rank" in each.fields or {"writer_thread", "first"} <= each.fields.keys() for each in lines
+    )
+    return has_launcher or len(ranks) > len({host for host, _ in ranks})
 
 
 @lru_cache(maxsize=4096)
@@ -111,13 +136,8 @@ def _dies_before_it_waits(record: Record, named: Record) -> bool:
     return is_uncaught and "wait" in named.fields and named.line > record.last_line
 
 
-def _follows_its_death(launch: Launch, record: Record, named: Record) -> bool:
-    """What fails after a launcher has reported a worker dead is another process. Only a summary quotes the dead."""
-    if named.line >= record.first_line or not named.pid or "local_rank" in named.fields:
-        return False
-    is_reported = any(each.ends_launch for each in launch.between(named.line - 1, named.line + 1))
-    own = (each for each in launch.between(record.line - 1, record.line + 1) if each.record is record)
-    return is_reported and any(each.kind in WAITING_KINDS or each.has_own_reason for each in own)
+def _is_of_next_attempt(record: Record, named: Record) -> bool:
+    return "restarted" in named.fields and named.line < record.first_line
 
 
 def _continues(previous: Record, record: Record) -> bool:
@@ -144,17 +164,18 @@ def _resolve_local_ranks(records: list[Record], whos: list[_Who]) -> None:
             whos[index] = replace(whos[_nearest(records, found, index)])
 
 
-def _name_restarted_workers(records: list[Record], whos: list[_Who]) -> None:
-    """A launcher sums up only its last attempt. Earlier ones had the same ranks in the same places, with other pids."""
-    pairs = [(record, who) for record, who in zip(records, whos, strict=True) if who.pid]
-    places = {(who.host, each.fields["local_rank"]): who for each, who in pairs if "local_rank" in each.fields}
-    summed_up = {who.pid: who for each, who in pairs if "local_rank" in each.fields}
-    reports = [(each.fields, who) for each, who in pairs if "reporter" in each.fields]
-    hosts = {fields["reporter"]: summed_up[who.pid].host for fields, who in reports if who.pid in summed_up}
+def _tell_attempts_apart(records: list[Record], whos: list[_Who]) -> None:
+    """A launcher reports one first failure for each attempt, and sums up only the last. The ranks keep their places."""
+    pairs = [(record.fields, who) for record, who in zip(records, whos, strict=True) if who.pid]
+    reports = [(fields, who) for fields, who in pairs if "first" in fields and "writer_thread" in fields]
+    last = {fields["writer_thread"]: who.pid for fields, who in reports}
+    hosts = {who.pid: who.host for fields, who in pairs if "local_rank" in fields}
+    places = {(who.host, fields["local_rank"]): who for fields, who in pairs if "local_rank" in fields}
     for fields, who in reports:
-        if who.pid in summed_up or who.channel or fields["reporter"] not in hosts:
+        if (pid := last[fields["writer_thread"]]) == who.pid:
             continue
-        if successor := places.get((hosts[fields["reporter"]], fields.get("worker_rank"))):
+        fields["restarted"] = True
+        if pid in hosts and not who.channel and (successor := places.get((hosts[pid], fields.get("worker_rank")))):
             who.host, who.channel = successor.host, successor.channel
 
 

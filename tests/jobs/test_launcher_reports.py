@@ -87,3 +87,15 @@ def test_ranks_behind_one_relay_are_told_apart(triage_files, prefix, end, pid):
 def test_a_relay_of_one_rank_still_names_its_process(triage_files):
     lines = traceback("KeyError: 'a'", rank=3).splitlines(keepends=True)
     assert triage_files({"out": "".join(f"(Trainer pid=77) {line}" for line in lines)}).cause.where.pid == 77
+
+
+@pytest.mark.parametrize("report", [failed(900, 1, 1001), torchrun_report(1)], ids=["bare", "summed up"])
+@pytest.mark.parametrize(
+    ("dumped", "kind"),
+    [
+        ("[cb] deviceId = 1, streamId = 2, taskId = 7, threadId = 4411, errorCode = 507014", "hang"),
+        ("node-b:81:82 [0] net_ib.cc:9 NCCL WARN NET/IB : Got completion from peer 192.0.2.7<4000> with error 12, opcode 0, len 0, vendor err 129", "communication"),
+    ],
+)  # fmt: skip
+def test_a_fault_that_a_script_prints_after_the_report_beats_the_exit_status(triage_files, report, dumped, kind):
+    assert triage_files({"out": WORK + report + dumped + "\n"}).cause.kind == kind

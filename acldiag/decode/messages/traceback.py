@@ -171,7 +171,7 @@ class Traceback(Parser):
         elif self._headers:
             self._awaited += 1
         self._headers, self._header, self._is_linked = self._headers + 1, line, False
-        if "quoted" in line.head:
+        if "in_summary" in line.head:
             self.message.is_quoted, self._margin = True, line.prefix.rfind(_QUOTE_INDENT)
         return PART
 
